@@ -1,0 +1,174 @@
+import type { Grants, Policy, Rules } from "../policy/types.ts";
+import type {
+  Answer,
+  CallPage,
+  CallRequest,
+  RequestScope,
+  Run,
+  RunEvent,
+  RunKind,
+  RunPage,
+  RunRequest,
+  RunSource,
+  RunStatus,
+  Session,
+  SessionSettings,
+  SessionSummary,
+  UndoResult,
+} from "../shared/api.ts";
+import type { Config } from "../shared/config.ts";
+import type { Log } from "../shared/log.ts";
+import type { Store } from "../store/types.ts";
+import type { Catalog } from "../tools/catalog/catalog.ts";
+import type { Caller } from "../tools/types.ts";
+
+export type { Caller };
+
+/** The library, the command line and a service with no token. `CODEMODE_TOKEN` shares its name, and so its sessions. */
+export const LOCAL_CALLER: Caller = { name: "default", operator: true };
+
+/** What the doors are built on. Its methods validate their input, and reject with a Refusal. */
+export interface Core {
+  readonly config: Config;
+  readonly policy: Policy;
+  readonly store: Store;
+  readonly log: Log;
+  readonly runs: Runs;
+  readonly sessions: Sessions;
+  /** The session and rules that a request would get. Creates nothing. */
+  scope(caller: Caller, request: RequestScope, parent?: Parent): Promise<Scope>;
+  /** The tools of a scope. Waits a bounded time for MCP servers that are still connecting. */
+  catalog(scope: Scope): Promise<Catalog>;
+  health(): Health;
+  observe(observer: Observer): void;
+  /** Carries on the unfinished runs of dead services, now and from now on. Only a service calls it. */
+  recover(): Promise<void>;
+  /** Refuses new work, and lets calls in flight finish within the grace. A service's runs stay resumable. */
+  close(): Promise<void>;
+}
+
+export interface Scope {
+  readonly caller: Caller;
+  /** Undefined for a throwaway session. */
+  readonly session: SessionRef | undefined;
+  /** The last profile named by the token, the session and the request. */
+  readonly profile: string | undefined;
+  readonly rules: Rules;
+}
+
+export interface SessionRef {
+  readonly name: string;
+  readonly key: string;
+}
+
+/** For work on behalf of an agent: it stands in for the token's and the session's grants, and a request narrows it. */
+export interface Parent {
+  readonly grants: Grants;
+  /** From `childSession`, for a subagent. */
+  readonly session: SessionRef;
+}
+
+/** A session of its own that is deleted with its parent. */
+export function childSession(parent: SessionRef, name: string): SessionRef {
+  return { name: `${parent.name}/${name}`, key: `${parent.key}\n${name}` };
+}
+
+export interface StartOptions {
+  idempotencyKey?: string | undefined;
+  /** Cancels the run, if it aborts before the reply. */
+  signal?: AbortSignal | undefined;
+  /** Called once the run is accepted, so that its events can be followed while the reply is awaited. */
+  onStart?: ((id: string) => void) | undefined;
+  parent?: Parent | undefined;
+  traceparent?: string | undefined;
+}
+
+/** A run is visible to the caller that started it and to operators; to others it is 404. */
+export interface Runs {
+  /** Resolves when the run has ended or is waiting; with `wait: false`, once it is on record. */
+  run(caller: Caller, request: RunRequest, options?: StartOptions): Promise<Run>;
+  /** One direct call, as a run of kind `call`: its result is `value`, and a tool's failure is `error`. */
+  call(caller: Caller, request: CallRequest, options?: StartOptions): Promise<Run>;
+  resume(
+    caller: Caller,
+    id: string,
+    request: { answers: Answer[]; wait?: boolean },
+    options?: { signal?: AbortSignal | undefined },
+  ): Promise<Run>;
+  /** Resolves when the run has ended or is waiting, in whichever process. An abort only stops the watching. */
+  settled(caller: Caller, id: string, signal?: AbortSignal): Promise<Run>;
+  /** Resolves once it has ended. A run that already had is returned as it is. */
+  cancel(caller: Caller, id: string): Promise<Run>;
+  undo(caller: Caller, id: string): Promise<UndoResult>;
+  get(caller: Caller, id: string): Promise<Run>;
+  source(caller: Caller, id: string): Promise<RunSource>;
+  /** `kind` is `program` by default. */
+  list(
+    caller: Caller,
+    filter?: { session?: string; status?: RunStatus; kind?: RunKind | "all"; cursor?: string; limit?: number },
+  ): Promise<RunPage>;
+  /** A cursor is the last call id seen. `valueChars` cuts long arguments and results. */
+  calls(caller: Caller, id: string, page?: { cursor?: string; limit?: number; valueChars?: number }): Promise<CallPage>;
+  /** The output with no budget cut. */
+  output(caller: Caller, id: string): Promise<string>;
+  /** From the start or from past `after`, through any waiting, to the `end` event. */
+  events(
+    caller: Caller,
+    id: string,
+    options?: { after?: number; signal?: AbortSignal },
+  ): Promise<AsyncIterable<RunEvent>>;
+}
+
+/** Sessions of one caller. An operator reaches another's by passing a Caller with that name. */
+export interface Sessions {
+  /** Creates it if need be. */
+  open(caller: Caller, name: string): Promise<SessionRef>;
+  put(caller: Caller, name: string, settings: SessionSettings): Promise<Session>;
+  get(caller: Caller, name: string): Promise<Session>;
+  list(
+    caller: Caller,
+    page?: { cursor?: string; limit?: number },
+  ): Promise<{ sessions: SessionSummary[]; next_cursor?: string }>;
+  /** Cancels its runs, and removes all that it holds. */
+  delete(caller: Caller, name: string): Promise<void>;
+  /** Ends what a child session has in memory, such as its background tasks. */
+  endChild(session: SessionRef): Promise<void>;
+  values(caller: Caller, name: string): Promise<Record<string, unknown>>;
+  /** Undefined if the key is absent. */
+  value(caller: Caller, name: string, key: string): Promise<unknown>;
+  /** Takes the session's turn. `undefined` deletes a key; with `replace`, so does leaving it out. */
+  setValues(
+    caller: Caller,
+    name: string,
+    values: ReadonlyMap<string, unknown>,
+    options?: { replace?: boolean },
+  ): Promise<void>;
+}
+
+export interface Health {
+  /** False once it is closing. */
+  accepting: boolean;
+  warnings: string[];
+  runners: { total: number; busy: number };
+  runs: { active: number; queued: number };
+  /** What the tool sources report, such as `commands_confined` and `mcp_servers`. */
+  details: Record<string, unknown>;
+}
+
+/** For metrics, traces and logs. A run is observed once for each stretch that it spends in this process. */
+export interface Observer {
+  run(run: {
+    id: string;
+    kind: RunKind;
+    caller: string;
+    resumed: boolean;
+    traceparent: string | undefined;
+  }): RunObserver;
+}
+
+export interface RunObserver {
+  /** Returns what to call when the call ends. `tool` is "unknown" for a name that is no tool. */
+  call(tool: string, id: number): (status: string, errorCode?: string) => void;
+  /** With the run as it left this process: ended, waiting, or still running elsewhere. */
+  end(run: Run): void;
+}

@@ -1,0 +1,110 @@
+// The operator's settings, as every layer reads them. src/config/ validates and fills them.
+import type { PermissionKind } from "./api.ts";
+import type { Limits } from "./limits.ts";
+
+/** `true` is the bare flag. */
+export type RuleList = boolean | string[];
+
+export type RuleSet = { [Kind in PermissionKind]?: RuleList } & { tool?: string[] };
+
+export interface Permissions {
+  allow?: Omit<RuleSet, "tool"> & { commandNet?: boolean };
+  ask?: RuleSet;
+  deny?: RuleSet;
+}
+
+export interface Profile {
+  tools?: string[];
+  /** Narrows the operator's. A kind that `allow` leaves out is inherited; `false` takes it away. */
+  permissions?: Permissions;
+  limits?: Partial<Limits>;
+  system?: string;
+  model?: string;
+  /** `only` gives the agent's model the `codemode` tool and nothing beside it. */
+  codemode?: "beside" | "only";
+}
+
+export type HookHandler = (
+  | { type: "command"; command: string }
+  | { type: "http"; url: string; headers?: Record<string, string> }
+) & {
+  /** Seconds. */
+  timeout?: number;
+  onFailure?: "allow" | "deny";
+};
+
+export type HookEvent = "PreToolUse" | "PostToolUse" | "PostToolUseFailure";
+
+export type HookSettings = { [Event in HookEvent]?: { matcher?: string; hooks: HookHandler[] }[] };
+
+export type McpServerSettings = (
+  | { type?: "stdio"; command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
+  | { type: "http"; url: string; headers?: Record<string, string> }
+) & {
+  /** Believe the server's `readOnlyHint`. */
+  trusted?: boolean;
+};
+
+export interface ModelSettings {
+  provider: "anthropic" | "openai" | "gemini" | "openai-compatible";
+  name: string;
+  baseUrl?: string;
+  apiKeyEnv?: string;
+  maxTokens?: number;
+  contextTokens?: number;
+}
+
+export interface SearchSettings {
+  provider: "brave" | "tavily" | "searxng";
+  baseUrl?: string;
+  apiKeyEnv?: string;
+}
+
+export interface TokenSettings {
+  name: string;
+  /** The environment variable that holds the token. */
+  env: string;
+  profile?: string;
+  operator?: boolean;
+}
+
+export interface PreviewSettings {
+  host?: string;
+  port?: number;
+  /** What a browser uses to reach that port, where a proxy stands between. */
+  publicUrl?: string;
+}
+
+/** The keys of the config file, which the library takes too. */
+export interface Settings {
+  workspace?: string;
+  dataDir?: string;
+  /** A `postgres://` URL. By default, SQLite in the data directory. */
+  database?: string;
+  permissions?: Permissions;
+  protect?: string[];
+  confineCommands?: "auto" | "require" | "off";
+  profiles?: Record<string, Profile>;
+  tokens?: TokenSettings[];
+  /** Who may answer an approval. */
+  approvals?: "caller" | "operator";
+  hooks?: HookSettings;
+  /** Paths of Claude Code settings files. */
+  claudeHooks?: string[];
+  mcpServers?: Record<string, McpServerSettings>;
+  /** Paths of `.mcp.json` or desktop config files. */
+  mcpConfig?: string[];
+  models?: Record<string, ModelSettings>;
+  search?: SearchSettings;
+  preview?: PreviewSettings;
+  codemode?: { enabled?: boolean };
+  limits?: Partial<Limits>;
+}
+
+type Optional = "database" | "search";
+
+/** Settings with defaults filled in. Paths are absolute; `workspace` and `dataDir` are real paths that exist. */
+export interface Config extends Required<Omit<Settings, Optional | "limits" | "codemode">>, Pick<Settings, Optional> {
+  limits: Limits;
+  codemode: { enabled: boolean };
+}

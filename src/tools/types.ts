@@ -1,0 +1,109 @@
+import type { Access, Rules, ToolIdentity } from "../policy/types.ts";
+import type { Answer, JsonSchema, Pending, Session } from "../shared/api.ts";
+import type { ToolError } from "../shared/errors.ts";
+import type { Limits } from "../shared/limits.ts";
+
+export interface Schema<Value> {
+  /** Made on first use, and kept. */
+  jsonSchema(): JsonSchema;
+  /** Leaves `value` unchanged. Throws `invalid_arguments`, naming the field and what it should be. */
+  parse(value: unknown): Value;
+}
+
+/** The session of a call. */
+export interface SessionHandle {
+  readonly name: string;
+  /** Unique across callers: use this one in maps. */
+  readonly key: string;
+  /** A small text kept with the session, such as the fingerprint of a file that it read, or its plan. */
+  note(name: string): Promise<string | undefined>;
+  /** Visible to this run at once, and stored with the run's record, off the hot path. */
+  setNote(name: string, text: string): void;
+  /** An atomic change, stored at once, for a note that concurrent runs change. Never mix it with `setNote`. */
+  updateNote(name: string, change: (text: string | undefined) => string): Promise<string>;
+}
+
+/** A file's state before a tool changed it, and a fingerprint of its state after. */
+export interface FileChange {
+  /** Absolute and real, but for a final link. */
+  path: string;
+  before: { type: "absent" } | { type: "file"; base64: string; mode: number } | { type: "link"; target: string };
+  after: string;
+  /** Folders that the change created, outermost first. */
+  folders?: string[];
+}
+
+export interface Question extends Omit<Pending, "id"> {
+  /** Names the question within its call. Asked again under the same key, it gets the recorded answer. */
+  key: string;
+  /** Passed on for work that goes on in this process, such as a subagent's, so the run must stay in memory. */
+  relayed?: boolean;
+}
+
+export interface CallContext {
+  /** Aborts when the call is cancelled. */
+  readonly signal: AbortSignal;
+  readonly runId: string;
+  readonly callId: number;
+  /** The name of the token, and its profile. */
+  readonly caller: Caller;
+  /** A model or an HTTP request made the call itself, with no program between. */
+  readonly direct: boolean;
+  readonly rules: Rules;
+  readonly limits: Limits;
+  readonly access: Access;
+  readonly session: SessionHandle;
+  /** Makes the run wait for an outside answer. */
+  ask(question: Question): Promise<Answer>;
+  /** Puts an undo copy on record. Await it before making the change. Throws `too_large` if the record is full. */
+  willChange(change: FileChange): Promise<void>;
+}
+
+export interface Caller {
+  readonly name: string;
+  readonly operator: boolean;
+  readonly profile?: string | undefined;
+}
+
+/** A tool as the runtime calls it. `defineTool` makes one from a user's definition. */
+export interface Tool<Args = unknown, Checked = unknown> extends ToolIdentity {
+  /** Its first sentence is the summary in listings. */
+  readonly description: string;
+  /** "files", "shell", "web", "agent", "custom", "client", or "mcp__<server>". */
+  readonly group: string;
+  readonly input: Schema<Args>;
+  readonly output?: { jsonSchema(): JsonSchema } | undefined;
+  readonly readOnly: boolean;
+  /** Left out of a model's declarations where its pair is granted, unless a tool list names it. */
+  readonly bounded?: boolean;
+  /** Counts against this limit as well as `concurrentCalls`. */
+  readonly lane?: "concurrentCommands" | "concurrentAgents";
+  /** Safe to start again from the top after a restart, since all it does before its last `ask` is repeatable. */
+  readonly resumable?: boolean;
+  /** Its effects are all reported through `willChange`. */
+  readonly undoable?: boolean;
+  /** Why it cannot work under these rules, beyond what `Rules.blocks` finds. It is then left out of declarations. */
+  unavailable?(rules: Rules): ToolError | undefined;
+  /** Whether `reuse` may stand this result in for a new call. By default it may. */
+  reusable?(result: unknown): boolean;
+  /** Permission checks on the final arguments, with no side effect. Repeated after an approval. */
+  check?(args: Args, access: Access): Promise<Checked>;
+  run(args: Args, context: CallContext, checked: Checked): unknown;
+}
+
+/** A family of tools, with whatever it keeps between calls. */
+export interface ToolSource {
+  /** The same array until the list changes. */
+  tools(): readonly Tool[];
+  /** Waits a bounded time for tools that are still on their way (those that could be `name`, if given). */
+  settle?(name?: string): Promise<void> | undefined;
+  /** Its part of `/healthz`. */
+  health?(): { warnings?: string[]; details?: Record<string, unknown> };
+  /** Its part of a session's description. */
+  describeSession?(
+    session: Pick<SessionHandle, "key" | "note">,
+  ): Promise<Partial<Pick<Session, "plan" | "tasks" | "previews">>>;
+  /** The session was deleted, or was a throwaway one whose run ended. Called for every such run, so keep it cheap. */
+  endSession?(key: string): Promise<void> | undefined;
+  close?(): Promise<void>;
+}
