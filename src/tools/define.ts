@@ -1,0 +1,75 @@
+import type { z } from "zod";
+import type { JsonSchema } from "../shared/api.ts";
+import { SetupError } from "../shared/errors.ts";
+import { isObject } from "../shared/json.ts";
+import { jsonSchema, zodSchema } from "./schema.ts";
+import type { Schema, Tool } from "./types.ts";
+
+export const TOOL_NAME = /^[A-Za-z_][\w-]{0,127}$/;
+
+type AnySchema = z.core.$ZodType | JsonSchema;
+type ArgsOf<Input> = Input extends z.core.$ZodType ? z.output<Input> : Record<string, unknown>;
+
+/** What a tool's function is told about its call. */
+export interface ToolContext {
+  /** Aborts when the call is cancelled: pass it on to whatever the tool waits for. */
+  readonly signal: AbortSignal;
+  /** With `callId`, a key that is the same for one call only. */
+  readonly runId: string;
+  readonly callId: number;
+  readonly session: { readonly name: string };
+  /** The token that started the run. */
+  readonly caller: { readonly name: string };
+}
+
+export interface ToolDefinition<Input extends AnySchema = AnySchema> {
+  /** Programs call it as `tools.<name>`. */
+  name: string;
+  description: string;
+  /** A zod object or a JSON Schema. */
+  input: Input;
+  /** Declares the result to models. Results are not checked against it. */
+  output?: AnySchema;
+  /** It changes nothing, so it may be repeated after a crash and need not be on record before it starts. */
+  readOnly?: boolean;
+  /** Returns JSON data. Throw a `ToolError` to choose the error's code. */
+  run(args: ArgsOf<Input>, context: ToolContext): unknown;
+}
+
+function schemaOf(schema: AnySchema, io: "input" | "output"): Schema<unknown> {
+  return "_zod" in schema ? zodSchema(schema as z.core.$ZodType, io) : jsonSchema(schema);
+}
+
+/**
+ * Makes a tool for `createRuntime`.
+ *
+ * @example
+ * const add = defineTool({
+ *   name: "add",
+ *   description: "Add two numbers",
+ *   readOnly: true,
+ *   input: z.object({ a: z.number(), b: z.number() }),
+ *   run: ({ a, b }) => a + b,
+ * });
+ */
+export function defineTool<Input extends AnySchema>(definition: ToolDefinition<Input>): Tool {
+  const { name, description, input, output, readOnly = false } = definition;
+  if (typeof name !== "string" || !TOOL_NAME.test(name) || name === "codemode") {
+    throw new SetupError(
+      `${JSON.stringify(name)} cannot name a tool. Use up to 128 letters, digits, "_" or "-", and not "codemode".`,
+    );
+  }
+  if (typeof description !== "string") throw new SetupError(`The tool ${name} needs a description.`);
+  if (!isObject(input)) throw new SetupError(`The tool ${name} needs an input: a zod object or a JSON Schema.`);
+  if (typeof definition.run !== "function") throw new SetupError(`The tool ${name} needs a run function.`);
+  return {
+    name,
+    description,
+    group: "custom",
+    needs: [],
+    readOnly,
+    input: schemaOf(input, "input"),
+    output: output && schemaOf(output, "output"),
+    run: (args, context) => definition.run(args as ArgsOf<Input>, context),
+  };
+}

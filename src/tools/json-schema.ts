@@ -1,0 +1,91 @@
+import { createRequire } from "node:module";
+import type { Ajv, ErrorObject, Options } from "ajv";
+import type { JsonSchema } from "../shared/api.ts";
+import { messageOf, ToolError } from "../shared/errors.ts";
+import { formatPath } from "../shared/json.ts";
+
+// Validation is synchronous, and most processes never meet a JSON Schema.
+const require = createRequire(import.meta.url);
+
+type Validate = (value: unknown) => string[] | undefined;
+type Dialect = "draft-07" | "2020-12";
+
+/** Ajv holds on to all that it has compiled, so it is replaced, with this cache, after so many schemas. */
+const CACHED_SCHEMAS = 2000;
+const compiled = new Map<string, Validate>();
+const compilers = new Map<Dialect, Ajv>();
+
+/** Patterns meet text from programs, so they run in linear time. One that needs backtracking is left to the tool. */
+function linearRegExp(pattern: string): { test(text: string): boolean; toString(): string } {
+  const { RE2JS } = require("re2js") as typeof import("re2js");
+  try {
+    const expression = RE2JS.compile(RE2JS.translateRegExp(pattern));
+    return { test: (text) => expression.matcher(text).find(), toString: () => pattern };
+  } catch {
+    return { test: () => true, toString: () => pattern };
+  }
+}
+
+function compilerFor(dialect: Dialect): Ajv {
+  let compiler = compilers.get(dialect);
+  if (!compiler) {
+    const options: Options = {
+      strict: false,
+      logger: false,
+      meta: false,
+      validateSchema: false,
+      // In both dialects a format is an annotation unless asked for.
+      validateFormats: false,
+      addUsedSchema: false,
+      ownProperties: true,
+      code: { regExp: Object.assign(linearRegExp, { code: "linearRegExp" }) },
+    };
+    compiler =
+      dialect === "2020-12"
+        ? new (require("ajv/dist/2020.js") as typeof import("ajv/dist/2020.js")).Ajv2020(options)
+        : new (require("ajv") as typeof import("ajv")).Ajv(options);
+    compilers.set(dialect, compiler);
+  }
+  return compiler;
+}
+
+function describe({ instancePath, keyword, params, message }: ErrorObject): string {
+  const path = instancePath
+    .split("/")
+    .slice(1)
+    .map((key) => (/^\d+$/.test(key) ? Number(key) : key.replaceAll("~1", "/").replaceAll("~0", "~")));
+  if (keyword === "required") return `${formatPath("", [...path, params.missingProperty])} is required`;
+  if (keyword === "additionalProperties") return `${formatPath("", [...path, params.additionalProperty])} is no field`;
+  const allowed = keyword === "enum" ? `: ${JSON.stringify(params.allowedValues)}` : "";
+  return `${formatPath("", path) || "the argument"} ${message}${allowed}`;
+}
+
+function compile({ $schema, $async: _async, ...schema }: JsonSchema): Validate {
+  // A schema that names no dialect may be in either.
+  const dialects: Dialect[] = /draft-0\d/.test(String($schema)) ? ["draft-07"] : ["2020-12", "draft-07"];
+  let failure: unknown;
+  for (const dialect of dialects) {
+    try {
+      const validate = compilerFor(dialect).compile(schema);
+      return (value) => (validate(value) ? undefined : (validate.errors ?? []).map(describe));
+    } catch (error) {
+      failure ??= error;
+    }
+  }
+  throw new ToolError("unavailable", `The tool's input schema cannot be used: ${messageOf(failure)}.`);
+}
+
+/** A validator that lists what is wrong with a value. Only local `$ref`s are followed. */
+export function compileJsonSchema(schema: JsonSchema): Validate {
+  const text = JSON.stringify(schema);
+  let validate = compiled.get(text);
+  if (!validate) {
+    if (compiled.size >= CACHED_SCHEMAS) {
+      compiled.clear();
+      compilers.clear();
+    }
+    validate = compile(schema);
+    compiled.set(text, validate);
+  }
+  return validate;
+}

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import type { JsonSchema } from "../shared/api.ts";
+import { ToolError } from "../shared/errors.ts";
+import { formatPath, isObject } from "../shared/json.ts";
+import { compileJsonSchema } from "./json-schema.ts";
+import type { Schema } from "./types.ts";
+
+const PROBLEMS_SHOWN = 5;
+
+function invalid(problems: string[], schema: JsonSchema): ToolError {
+  const distinct = [...new Set(problems)];
+  const more = distinct.length > PROBLEMS_SHOWN ? `; and ${distinct.length - PROBLEMS_SHOWN} more` : "";
+  const shown = distinct.slice(0, PROBLEMS_SHOWN).map((problem) => problem.slice(0, 300));
+  return new ToolError("invalid_arguments", `Invalid arguments: ${shown.join("; ")}${more}.${signature(schema)}`);
+}
+
+/** The fields that the tool takes: most wrong calls guess a name. */
+function signature({ properties, required }: JsonSchema): string {
+  if (!isObject(properties)) return "";
+  const needed = Array.isArray(required) ? required : [];
+  const fields = Object.keys(properties).map((name) => (needed.includes(name) ? name : `${name}?`));
+  return fields.length > 30 ? "" : ` It takes one object: { ${fields.join(", ")} }.`;
+}
+
+/** One line for each thing that zod found wrong. Parse with `reportInput`, which tells a missing field apart. */
+export function describeIssues(issues: readonly z.core.$ZodIssue[], whole: string): string[] {
+  return issues.slice(0, 100).map((issue) => {
+    const field = formatPath("", issue.path) || whole;
+    if (issue.code === "invalid_type" && issue.input === undefined) return `${field} is required (${issue.expected})`;
+    return `${field}: ${issue.message.replace(/^Invalid input: /, "")}`;
+  });
+}
+
+export function zodSchema<Value>(type: z.core.$ZodType<Value>, io: "input" | "output" = "input"): Schema<Value> {
+  let converted: JsonSchema | undefined;
+  const jsonSchema = () => {
+    if (!converted) {
+      const { $schema: _dialect, ...schema } = z.toJSONSchema(type, { io, unrepresentable: "any" });
+      converted = schema;
+    }
+    return converted;
+  };
+  return {
+    jsonSchema,
+    parse(value) {
+      const parsed = z.safeParse(type, value);
+      if (parsed.success) return parsed.data;
+      const { issues } = z.safeParse(type, value, { reportInput: true }).error ?? parsed.error;
+      throw invalid(describeIssues(issues, "the argument"), jsonSchema());
+    },
+  };
+}
+
+export function jsonSchema(schema: JsonSchema): Schema<Record<string, unknown>> {
+  let validate: ((value: unknown) => string[] | undefined) | undefined;
+  return {
+    jsonSchema: () => schema,
+    parse(value) {
+      validate ??= compileJsonSchema(schema);
+      const problems = isObject(value) ? validate(value) : ["the argument must be an object"];
+      if (problems) throw invalid(problems, schema);
+      return value as Record<string, unknown>;
+    },
+  };
+}
