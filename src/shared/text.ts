@@ -1,0 +1,97 @@
+// Text files as people really save them. Decoding and then encoding gives back the same bytes.
+import { isUtf8 } from "node:buffer";
+
+export type Encoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
+
+export interface TextFormat {
+  encoding: Encoding;
+  /** The bytes start with a byte order mark, which is no part of the text. */
+  bom: boolean;
+}
+
+export interface DecodedText extends TextFormat {
+  text: string;
+}
+
+const BOMS = {
+  "utf-8": Buffer.from([0xef, 0xbb, 0xbf]),
+  "utf-16le": Buffer.from([0xff, 0xfe]),
+  "utf-16be": Buffer.from([0xfe, 0xff]),
+};
+
+/** Windows-1252 is Latin-1 but for the bytes 0x80 to 0x9f. The five that it leaves out stand for themselves. */
+const WINDOWS_HIGH = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+const NOT_WINDOWS = new RegExp(`[^\\0-\\x7f\\xa0-\\xff${WINDOWS_HIGH}]`, "u");
+
+/** So much of a file's start is enough to tell UTF-16, and text from binary data. */
+export const SNIFF_BYTES = 8192;
+
+const view = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+
+export function bomOf({ encoding, bom }: TextFormat): Buffer {
+  return bom && encoding !== "windows-1252" ? BOMS[encoding] : Buffer.alloc(0);
+}
+
+/** UTF-16 with no BOM shows in text that is mostly Latin: every other byte is zero, and no unit is a control. */
+function unmarkedUtf16(head: Buffer): Encoding | undefined {
+  if (head.length < 4 || head.length % 2 === 1 || !head.includes(0)) return undefined;
+  for (const encoding of ["utf-16le", "utf-16be"] as const) {
+    let latin = 0;
+    for (let at = 0; at < head.length && latin >= 0; at += 2) {
+      const unit = encoding === "utf-16le" ? head.readUInt16LE(at) : head.readUInt16BE(at);
+      if (unit < 0x09 || (unit > 0x0d && unit < 0x20)) latin = -1;
+      else if (unit < 0x100) latin++;
+    }
+    if (latin * 4 > head.length) return encoding;
+  }
+  return undefined;
+}
+
+/** The format that a file's first bytes declare. Without one, it is UTF-8 if valid, and else Windows-1252. */
+export function declaredFormat(bytes: Uint8Array): TextFormat | undefined {
+  if (bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf) return { encoding: "utf-8", bom: true };
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return { encoding: "utf-16le", bom: true };
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return { encoding: "utf-16be", bom: true };
+  const encoding = unmarkedUtf16(view(bytes).subarray(0, SNIFF_BYTES));
+  return encoding && { encoding, bom: false };
+}
+
+/** Decodes bytes that hold no BOM. */
+export function decodeAs(bytes: Uint8Array, encoding: Encoding): string {
+  const buffer = view(bytes);
+  if (encoding === "utf-8") return buffer.toString("utf8");
+  if (encoding === "windows-1252") {
+    return buffer.toString("latin1").replace(/[\x80-\x9f]/g, (high) => WINDOWS_HIGH.charAt(high.charCodeAt(0) - 0x80));
+  }
+  const units = buffer.subarray(0, buffer.length - (buffer.length % 2));
+  return (encoding === "utf-16le" ? units : Buffer.from(units).swap16()).toString("utf16le");
+}
+
+/**
+ * Decodes a whole file: UTF-8 or UTF-16, with or without a BOM, and otherwise Windows-1252. Line ends are kept.
+ *
+ * @example
+ * const { text } = decodeText(await readFile(path));
+ */
+export function decodeText(bytes: Uint8Array): DecodedText {
+  const format = declaredFormat(bytes) ?? { encoding: isUtf8(bytes) ? "utf-8" : "windows-1252", bom: false };
+  const text = decodeAs(format.bom ? bytes.subarray(bomOf(format).length) : bytes, format.encoding);
+  return { text, encoding: format.encoding, bom: format.bom };
+}
+
+/** The first character of `text` that the encoding has no bytes for. */
+export function unencodable(text: string, encoding: Encoding): string | undefined {
+  return encoding === "windows-1252" ? NOT_WINDOWS.exec(text)?.[0] : undefined;
+}
+
+/** The inverse of `decodeText`. Throws a RangeError rather than lose a character: ask `unencodable` first. */
+export function encodeText(text: string, format: TextFormat): Buffer {
+  const lost = unencodable(text, format.encoding);
+  if (lost) throw new RangeError(`${format.encoding} cannot hold ${JSON.stringify(lost)}.`);
+  if (format.encoding === "windows-1252") {
+    const latin = text.replace(/[^\0-\xff]/g, (high) => String.fromCharCode(0x80 + WINDOWS_HIGH.indexOf(high)));
+    return Buffer.from(latin, "latin1");
+  }
+  const bytes = Buffer.from(format.bom ? `\ufeff${text}` : text, format.encoding === "utf-8" ? "utf8" : "utf16le");
+  return format.encoding === "utf-16be" ? bytes.swap16() : bytes;
+}
