@@ -1,35 +1,45 @@
+export const TOOL_ERROR_CODES = [
+  "unknown_tool",
+  "invalid_arguments",
+  "permission_denied",
+  "hook_denied",
+  "hook_failed",
+  "not_found",
+  "conflict",
+  "too_large",
+  "timeout",
+  "http_error",
+  "unavailable",
+  "outcome_unknown",
+  "tool_failed",
+] as const;
+
+export const RUN_ERROR_CODES = [
+  ...TOOL_ERROR_CODES,
+  "syntax_error",
+  "invalid_options",
+  "program_error",
+  "cpu_limit",
+  "memory_limit",
+  "output_limit",
+  "call_limit",
+  "record_limit",
+  "stalled",
+  "cancelled",
+  "store_conflict",
+  "runner_crashed",
+  "replay_diverged",
+] as const;
+
 /** Why a tool call failed. */
-export type ToolErrorCode =
-  | "unknown_tool"
-  | "invalid_arguments"
-  | "permission_denied"
-  | "hook_denied"
-  | "hook_failed"
-  | "not_found"
-  | "conflict"
-  | "too_large"
-  | "timeout"
-  | "http_error"
-  | "unavailable"
-  | "outcome_unknown"
-  | "tool_failed";
+export type ToolErrorCode = (typeof TOOL_ERROR_CODES)[number];
 
 /** Why a run failed: an uncaught tool error, or a fault of the program itself. */
-export type RunErrorCode =
-  | ToolErrorCode
-  | "syntax_error"
-  | "invalid_options"
-  | "program_error"
-  | "cpu_limit"
-  | "memory_limit"
-  | "output_limit"
-  | "call_limit"
-  | "record_limit"
-  | "stalled"
-  | "cancelled"
-  | "store_conflict"
-  | "runner_crashed"
-  | "replay_diverged";
+export type RunErrorCode = (typeof RUN_ERROR_CODES)[number];
+
+export function isToolErrorCode(code: unknown): code is ToolErrorCode {
+  return TOOL_ERROR_CODES.some((known) => known === code);
+}
 
 /**
  * Thrown by a tool to reject a call with a code. A model reads the message, so say what to do next.

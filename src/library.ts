@@ -1,0 +1,124 @@
+import { assemble } from "./assemble.ts";
+import { attachInternals, internalsOf } from "./internals.ts";
+import type { Hook } from "./policy/types.ts";
+import { type Core, LOCAL_CALLER } from "./runtime/types.ts";
+import type {
+  Answer,
+  CallPage,
+  RequestScope,
+  Run,
+  RunEvent,
+  RunRequest,
+  ToolListing,
+  UndoResult,
+} from "./shared/api.ts";
+import type { HookSettings, Settings } from "./shared/config.ts";
+import { isToolErrorCode, ToolError } from "./shared/errors.ts";
+import type { Log } from "./shared/log.ts";
+import type { Tool } from "./tools/types.ts";
+
+/** Any key of the config file, and what only code can give. */
+export interface RuntimeOptions extends Omit<Settings, "hooks"> {
+  /** Your own tools, from `defineTool`. */
+  tools?: Tool[];
+  /** Functions, or commands and URLs as in the config file. */
+  hooks?: Hook[] | HookSettings;
+  /** A pino logger, or anything with its `info`, `warn` and `error`. By default nothing is logged. */
+  log?: Log;
+  /** Behave as `codemode serve` does: carry on the runs of dead services, and leave unfinished runs to the next. */
+  service?: boolean;
+}
+
+export interface StartOptions {
+  /** Cancels the run, if it aborts before the reply. */
+  signal?: AbortSignal;
+  /** A second request with the same key gets the first one's run. */
+  idempotencyKey?: string;
+  /** Gets the run's id as soon as it is accepted, so that you can follow its events. */
+  onStart?(id: string): void;
+}
+
+/**
+ * Runs programs. A request that is refused rejects with a `Refusal`; a program that fails resolves, with `error` set.
+ *
+ * @example
+ * const run = await runtime.run({ code: "return (await tools.find({ pattern: '*.md' })).length" });
+ * console.log(run.status, run.value);
+ */
+export interface Runtime extends AsyncDisposable {
+  /** Resolves when the run has ended or is waiting. */
+  run(request: RunRequest, options?: StartOptions): Promise<Run>;
+  /** Calls one tool, through the same checks and hooks. Resolves to its result, or rejects with a `ToolError`. */
+  call(tool: string, args?: unknown, scope?: RequestScope & { signal?: AbortSignal }): Promise<unknown>;
+  /** Answers some or all of a waiting run's `pending`, and resolves as `run` does. */
+  resume(id: string, request: { answers: Answer[]; wait?: boolean }, options?: { signal?: AbortSignal }): Promise<Run>;
+  /** Resolves once the run has ended. */
+  cancel(id: string): Promise<Run>;
+  /** Restores what the run's file tools changed, or changes nothing if one of those files has changed since. */
+  undo(id: string): Promise<UndoResult>;
+  get(id: string): Promise<Run>;
+  /** A page of the run's calls, with each hook and permission decision. */
+  calls(id: string, page?: { cursor?: string; limit?: number; valueChars?: number }): Promise<CallPage>;
+  /** The run's events, from the first or from past `after`, until it ends. */
+  events(id: string, options?: { after?: number; signal?: AbortSignal }): AsyncIterable<RunEvent>;
+  /** The granted tools, their declarations, and the one tool definition to hand to a model. */
+  tools(scope?: RequestScope): Promise<ToolListing>;
+  /** Ends the runners and all else that the runtime started, so that the process can exit. */
+  close(): Promise<void>;
+}
+
+function resultOf({ id, status, value, error, pending }: Run): unknown {
+  if (status === "completed") return value;
+  if (error)
+    throw new ToolError(isToolErrorCode(error.code) ? error.code : "tool_failed", error.message, error.details);
+  const remedy = `The call is waiting for an answer. Give it with runtime.resume("${id}", { answers }).`;
+  throw new ToolError("unavailable", remedy, { run_id: id, pending });
+}
+
+function facade(core: Core): Runtime {
+  const { runs } = core;
+  let closing: Promise<void> | undefined;
+  const close = () => (closing ??= core.close());
+  return {
+    run: (request, { signal, idempotencyKey, onStart } = {}) =>
+      runs.run(LOCAL_CALLER, request, { signal, idempotencyKey, onStart }),
+    call: async (tool, args = {}, { signal, ...scope } = {}) =>
+      resultOf(await runs.call(LOCAL_CALLER, { ...scope, tool, args }, { signal })),
+    resume: (id, request, options) => runs.resume(LOCAL_CALLER, id, request, options),
+    cancel: (id) => runs.cancel(LOCAL_CALLER, id),
+    undo: (id) => runs.undo(LOCAL_CALLER, id),
+    get: (id) => runs.get(LOCAL_CALLER, id),
+    calls: (id, page) => runs.calls(LOCAL_CALLER, id, page),
+    async *events(id, options) {
+      yield* await runs.events(LOCAL_CALLER, id, options);
+    },
+    tools: async (scope = {}) => (await core.catalog(await core.scope(LOCAL_CALLER, scope))).listing(),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+/** `createRuntime` without the recovery, which `serve` starts only once its port is reserved. */
+export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
+  const parts = await assemble(options);
+  return attachInternals(facade(parts.core), parts);
+}
+
+/**
+ * Starts a runtime. Out of the box its programs may read the workspace, and nothing more.
+ *
+ * @example
+ * const runtime = await createRuntime({ workspace: ".", permissions: { allow: { write: ["src"] } } });
+ * const run = await runtime.run({ code: "return tools.find({ pattern: '*.ts' })" });
+ * await runtime.close();
+ */
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  const runtime = await openRuntime(options);
+  try {
+    if (options.service) await internalsOf(runtime).core.recover();
+  } catch (error) {
+    await runtime.close();
+    throw error;
+  }
+  return runtime;
+}
