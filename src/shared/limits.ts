@@ -21,6 +21,8 @@ export const DEFAULT_LIMITS = {
   concurrentCalls: 256,
   concurrentCommands: 16,
   concurrentAgents: 4,
+  /** One fetch or web search, from its first connection to its last byte. Converting a page gets as long again. */
+  fetchMs: 30_000,
   storeValueBytes: MiB,
   storeSessionBytes: 16 * MiB,
   /** One run's record, undo copies included. */

@@ -27,7 +27,12 @@ export interface SessionHandle {
 export interface FileChange {
   /** Absolute and real, but for a final link. */
   path: string;
-  before: { type: "absent" } | { type: "file"; base64: string; mode: number } | { type: "link"; target: string };
+  before:
+    | { type: "absent" }
+    | { type: "file"; base64: string; mode: number }
+    | { type: "link"; target: string }
+    /** No copy is kept of a file that only moved. */
+    | { type: "moved"; to: string; fingerprint: string };
   after: string;
   /** Folders that the change created, outermost first. */
   folders?: string[];
