@@ -78,6 +78,8 @@ export interface Tool<Args = unknown, Checked = unknown> extends ToolIdentity {
   readonly group: string;
   readonly input: Schema<Args>;
   readonly output?: { jsonSchema(): JsonSchema } | undefined;
+  /** For a tool with no `output`: the shape of the results that this caller has had from it. */
+  observedOutput?(caller: Caller): Promise<JsonSchema | undefined>;
   readonly readOnly: boolean;
   /** Left out of a model's declarations where its pair is granted, unless a tool list names it. */
   readonly bounded?: boolean;
@@ -102,6 +104,8 @@ export interface ToolSource {
   tools(): readonly Tool[];
   /** Waits a bounded time for tools that are still on their way (those that could be `name`, if given). */
   settle?(name?: string): Promise<void> | undefined;
+  /** Why a name that would be one of its tools is not, such as a server that is down. */
+  explainMissing?(name: string): ToolError | undefined;
   /** Its part of `/healthz`. */
   health?(): { warnings?: string[]; details?: Record<string, unknown> };
   /** Its part of a session's description. */
