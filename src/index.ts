@@ -1,3 +1,4 @@
+export { createApp } from "./api/app.ts";
 export { createRuntime, type Runtime, type RuntimeOptions, type StartOptions } from "./library.ts";
 export type { Hook, HookCall } from "./policy/types.ts";
 export type * from "./shared/api.ts";

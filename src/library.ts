@@ -15,6 +15,7 @@ import type {
 import type { HookSettings, Settings } from "./shared/config.ts";
 import { isToolErrorCode, ToolError } from "./shared/errors.ts";
 import type { Log } from "./shared/log.ts";
+import { logRuns } from "./telemetry/logs.ts";
 import type { Tool } from "./tools/types.ts";
 
 /** Any key of the config file, and what only code can give. */
@@ -100,7 +101,9 @@ function facade(core: Core): Runtime {
 
 /** `createRuntime` without the recovery, which `serve` starts only once its port is reserved. */
 export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const parts = await assemble(options);
+  const [parts, { traceRuns }] = await Promise.all([assemble(options), import("./telemetry/traces.ts")]);
+  parts.core.observe(traceRuns());
+  if (options.log) parts.core.observe(logRuns(options.log));
   return attachInternals(facade(parts.core), parts);
 }
 

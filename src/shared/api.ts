@@ -264,4 +264,32 @@ export interface Problem {
   status: number;
   code: string;
   detail: string;
+  /** These three come with the failure of a direct call. */
+  run_id?: string;
+  tool?: string;
+  details?: Record<string, unknown>;
+}
+
+export interface SessionPage {
+  sessions: SessionSummary[];
+  next_cursor?: string;
+}
+
+/** The service, as one caller finds it. */
+export interface ServiceInfo {
+  version: string;
+  /** The name of the token. */
+  caller: string;
+  operator: boolean;
+  /** The token's own profile. */
+  profile?: string;
+  /** False where approvals are reserved for an operator. */
+  may_approve: boolean;
+  workspace: string;
+  profiles: string[];
+  /** The configured roles, such as `main` and `fast`. */
+  models: string[];
+  codemode_enabled: boolean;
+  commands_confined: boolean;
+  warnings: string[];
 }

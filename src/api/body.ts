@@ -1,0 +1,82 @@
+import type { Context } from "hono";
+import { messageOf, Refusal } from "../shared/errors.ts";
+import { isObject, type JsonObject } from "../shared/json.ts";
+import { formatBytes, type Limits } from "../shared/limits.ts";
+import { declaredFormat, decodeText } from "../shared/text.ts";
+
+type BodyLimits = Pick<Limits, "requestBytes">;
+
+const JSON_TYPE = /^application\/(?:[\w.-]+\+)?json$/;
+
+export function mediaType(c: Context): string {
+  return (c.req.header("content-type")?.split(";", 1)[0] ?? "").trim().toLowerCase();
+}
+
+function unsupported(detail: string): Refusal {
+  return new Refusal(415, "unsupported_media_type", detail);
+}
+
+function checkSize(bytes: number, { requestBytes }: BodyLimits): void {
+  if (bytes <= requestBytes) return;
+  throw new Refusal(413, "request_too_large", `The body is over ${formatBytes(requestBytes)} (limits.requestBytes).`);
+}
+
+async function collect(c: Context, limits: BodyLimits): Promise<Uint8Array> {
+  const declared = c.req.header("content-length");
+  if (declared !== undefined && c.req.header("transfer-encoding") === undefined) {
+    checkSize(Number(declared), limits);
+    // Far cheaper than the stream, which the Node adapter would have to build.
+    return new Uint8Array(await c.req.arrayBuffer());
+  }
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  // Cancelling the stream would close the connection before the refusal is sent.
+  for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    checkSize(size, limits);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function decode(bytes: Uint8Array, contentType = ""): string {
+  const charset = /;\s*charset="?([^";\s]+)/i.exec(contentType)?.[1];
+  // A BOM outranks the header, as on the web. Many clients also say UTF-8 of any file that they send.
+  if (!charset || /^utf-?8$/i.test(charset) || declaredFormat(bytes)?.bom) return decodeText(bytes).text;
+  try {
+    return new TextDecoder(charset, { fatal: true }).decode(bytes);
+  } catch {
+    throw unsupported(`The body cannot be decoded as ${charset}. Send UTF-8.`);
+  }
+}
+
+export async function readText(c: Context, limits: BodyLimits): Promise<string> {
+  const coding = c.req.header("content-encoding");
+  if (coding && coding !== "identity") throw unsupported(`Send the body with no Content-Encoding, not as ${coding}.`);
+  try {
+    return decode(await collect(c, limits), c.req.header("content-type"));
+  } catch (error) {
+    if (error instanceof Refusal || !c.req.raw.signal.aborted) throw error;
+    throw new Refusal(400, "incomplete_body", "The connection closed before the whole body had arrived.");
+  }
+}
+
+/** Any JSON value, or undefined for an empty body. `accepted` names the route's types, for a refusal. */
+export async function readJson(c: Context, limits: BodyLimits, accepted = "application/json"): Promise<unknown> {
+  const type = mediaType(c);
+  if (type && !JSON_TYPE.test(type)) throw unsupported(`Send Content-Type: ${accepted}, not ${type}.`);
+  const text = await readText(c, limits);
+  try {
+    return text === "" ? undefined : JSON.parse(text);
+  } catch (error) {
+    throw new Refusal(400, "invalid_json", `The body is not valid JSON: ${messageOf(error)}.`);
+  }
+}
+
+/** A JSON object, whose fields are still to be validated. An empty body counts as `{}`. */
+export async function readObject(c: Context, limits: BodyLimits, accepted?: string): Promise<JsonObject> {
+  const body = await readJson(c, limits, accepted);
+  if (body === undefined) return {};
+  if (!isObject(body)) throw new Refusal(400, "invalid_request", "The body must be a JSON object.");
+  return body;
+}

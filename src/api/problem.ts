@@ -1,0 +1,28 @@
+import { STATUS_CODES } from "node:http";
+import type { Problem } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import type { Log } from "../shared/log.ts";
+
+const HEADERS: Partial<Record<number, Record<string, string>>> = {
+  401: { "WWW-Authenticate": "Bearer" },
+  429: { "Retry-After": "1" },
+  503: { "Retry-After": "1" },
+};
+
+export function problemOf({ status, code, message }: Refusal): Problem {
+  return { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, code, detail: message };
+}
+
+export function problemResponse(problem: Problem, headers?: Record<string, string>): Response {
+  return new Response(JSON.stringify(problem), {
+    status: problem.status,
+    headers: { "Content-Type": "application/problem+json", ...HEADERS[problem.status], ...headers },
+  });
+}
+
+/** What a caller may know of a failure. The cause of an unexpected one goes only to the log. */
+export function explain(error: unknown, log: Log): Problem {
+  if (error instanceof Refusal) return problemOf(error);
+  log.error({ err: error }, "request failed");
+  return problemOf(new Refusal(500, "internal_error", "The service failed to handle the request. Its log says why."));
+}

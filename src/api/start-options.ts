@@ -1,0 +1,16 @@
+import type { Context } from "hono";
+import type { StartOptions } from "../runtime/types.ts";
+import { Refusal } from "../shared/errors.ts";
+
+const MAX_KEY_LENGTH = 255;
+
+/** What a request's headers say about the work that it starts. */
+export function startOptions(c: Context): StartOptions {
+  const idempotencyKey = c.req.header("idempotency-key") || undefined;
+  if (idempotencyKey && idempotencyKey.length > MAX_KEY_LENGTH) {
+    throw new Refusal(400, "invalid_request", `Idempotency-Key may have at most ${MAX_KEY_LENGTH} characters.`);
+  }
+  // A caller with a key means to come back, so hanging up does not cancel.
+  const signal = idempotencyKey ? undefined : c.req.raw.signal;
+  return { idempotencyKey, signal, traceparent: c.req.header("traceparent") };
+}

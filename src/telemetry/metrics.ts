@@ -1,0 +1,85 @@
+import { createRequire } from "node:module";
+import type * as Prometheus from "prom-client";
+import type { Core } from "../runtime/types.ts";
+
+const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 1, 5, 30, 120, 600];
+
+/** Callers name their own client tools, so there is no natural bound on the names. */
+const MAX_TOOL_LABELS = 200;
+
+function toolLabels(): (tool: string) => string {
+  const seen = new Set<string>();
+  return (tool) => {
+    if (seen.size < MAX_TOOL_LABELS) seen.add(tool);
+    return seen.has(tool) ? tool : "other";
+  };
+}
+
+const secondsSince = (start: number) => (performance.now() - start) / 1000;
+
+/** Counts from now on. No label holds a run, a session or a caller. */
+export function collectMetrics(core: Core): Prometheus.Registry {
+  // Required, not imported: a library user with no app never loads it, and counting starts before the first request.
+  const { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } = createRequire(import.meta.url)(
+    "prom-client",
+  ) as typeof Prometheus;
+  const registry = new Registry();
+  const metric = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `codemode_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const gauge = (name: string, help: string, read: () => number) =>
+    new Gauge({
+      ...metric(name, help),
+      collect() {
+        this.set(read());
+      },
+    });
+
+  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
+  gauge("runs_active", "Runs in progress in this process.", () => core.health().runs.active);
+  gauge("runs_queued", "Runs that wait for a runner.", () => core.health().runs.queued);
+  gauge("runners", "Runner processes.", () => core.health().runners.total);
+  gauge("runners_busy", "Runner processes that hold a run.", () => core.health().runners.busy);
+  let callsInFlight = 0;
+  gauge("calls_in_flight", "Tool calls that have begun and not ended.", () => callsInFlight);
+
+  const runs = new Counter(metric("runs_total", "Runs, as they left this process.", "kind", "status", "code"));
+  const runSeconds = new Histogram({
+    ...metric("run_duration_seconds", "Time from a run's start or resumption until it left this process.", "kind"),
+    buckets: SECONDS,
+  });
+  const calls = new Counter(metric("calls_total", "Tool calls that ended.", "tool", "status", "code"));
+  const callSeconds = new Histogram({
+    ...metric("call_duration_seconds", "Time that tool calls took, with their hooks.", "tool"),
+    buckets: SECONDS,
+  });
+  const labelOf = toolLabels();
+
+  function call(name: string) {
+    const tool = labelOf(name);
+    const start = performance.now();
+    callsInFlight++;
+    return (status: string, code = "") => {
+      callsInFlight--;
+      calls.inc({ tool, status, code });
+      callSeconds.observe({ tool }, secondsSince(start));
+    };
+  }
+
+  core.observe({
+    run({ kind }) {
+      const start = performance.now();
+      return {
+        call,
+        end({ status, error }) {
+          runs.inc({ kind, status, code: error?.code ?? "" });
+          runSeconds.observe({ kind }, secondsSince(start));
+        },
+      };
+    },
+  });
+  return registry;
+}
