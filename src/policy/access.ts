@@ -1,0 +1,66 @@
+import { type CommandScope, checkCommand } from "./commands/check-command.ts";
+import { Ledger } from "./ledger.ts";
+import { checkUrl, type NetScope } from "./net/check-url.ts";
+import { checkPath, showPath } from "./paths/check-path.ts";
+import { within } from "./paths/real-path.ts";
+import type { Access } from "./types.ts";
+
+/** What the checks of all calls under one set of grants share. */
+export type SharedScope = Omit<CommandScope & NetScope, "ledger">;
+
+export class CallAccess implements Access {
+  readonly #scope: CommandScope & NetScope;
+  /** Real paths whose reading was asked for. A walk below them is part of what is approved. */
+  #askedReads: string[] | undefined;
+
+  constructor(shared: SharedScope, toolAsk: string | undefined) {
+    this.#scope = { ...shared, ledger: new Ledger(shared.interactive) };
+    if (toolAsk) this.#scope.ledger.ask("tool", toolAsk);
+  }
+
+  get cwd() {
+    return this.#scope.cwd;
+  }
+
+  get asks() {
+    return this.#scope.ledger.asks;
+  }
+
+  get decisions() {
+    return this.#scope.ledger.decisions;
+  }
+
+  seal() {
+    this.#scope.ledger.seal();
+  }
+
+  async read(path: string) {
+    const checked = checkPath(this.#scope, "read", path);
+    if (this.asks.length > 0 && this.#scope.paths.obstacle("read", checked.real)) {
+      this.#askedReads = [...(this.#askedReads ?? []), checked.real];
+    }
+    return checked;
+  }
+
+  async write(path: string, options?: { link?: "follow" | "keep" }) {
+    return checkPath(this.#scope, "write", path, options?.link);
+  }
+
+  canRead(real: string) {
+    const obstacle = this.#scope.paths.obstacle("read", real);
+    if (typeof obstacle !== "object") return obstacle === undefined;
+    return obstacle.effect === "ask" && (this.#askedReads?.some((root) => within(root, real)) ?? false);
+  }
+
+  show(real: string) {
+    return showPath(this.cwd, real);
+  }
+
+  net(url: string | URL, options?: { proxied?: boolean }) {
+    return checkUrl(this.#scope, url, options?.proxied ?? false);
+  }
+
+  async run(program: string, options?: { cwd?: string | undefined }) {
+    return checkCommand(this.#scope, program, options?.cwd);
+  }
+}

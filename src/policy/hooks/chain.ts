@@ -1,0 +1,122 @@
+import type { Decision } from "../../shared/api.ts";
+import { messageOf, ToolError } from "../../shared/errors.ts";
+import type { Log } from "../../shared/log.ts";
+import type { HookCall, HookChain } from "../types.ts";
+import { type Awaitable, CallWithArgs, type Outcome, type Step } from "./step.ts";
+
+const MAX_REASON_CHARS = 2000;
+
+/** Told to a model whose call is rejected late, so that it does not make the call again. */
+const ALREADY_MADE = "The call itself was made; only its result is withheld.";
+
+function clip(reason: string): string {
+  const text = reason.trim();
+  return text.length > MAX_REASON_CHARS ? `${text.slice(0, MAX_REASON_CHARS).toWellFormed()}…` : text;
+}
+
+function sentence(text: string): string {
+  return /[.!?…]$/.test(text) ? text : `${text}.`;
+}
+
+/** One call's way through the hooks of one event. It stays synchronous for as long as they do. */
+class Pass {
+  call: HookCall;
+  result: unknown;
+  readonly asks: string[] = [];
+  readonly #event: "before" | "after" | "failed";
+  readonly #decisions: Decision[];
+  readonly #log: Log;
+
+  constructor(event: "before" | "after" | "failed", call: HookCall, decisions: Decision[], log: Log) {
+    this.#event = event;
+    this.call = call;
+    this.#decisions = decisions;
+    this.#log = log;
+  }
+
+  through(steps: readonly Step[], invoke: (step: Step) => Awaitable<Outcome> | undefined, from = 0): Awaitable<this> {
+    for (let index = from; index < steps.length; index++) {
+      const step = steps[index] as Step;
+      let outcome: Awaitable<Outcome> | undefined;
+      try {
+        outcome = invoke(step);
+      } catch (error) {
+        this.#fail(step, error);
+      }
+      if (outcome instanceof Promise) {
+        const applied = outcome.then(
+          (given) => this.#apply(step, given),
+          (error) => this.#fail(step, error),
+        );
+        return applied.then(() => this.through(steps, invoke, index + 1));
+      }
+      if (outcome) this.#apply(step, outcome);
+    }
+    return this;
+  }
+
+  #record({ name }: Step, decision: Decision["decision"], reason?: string): void {
+    const phase = this.#event === "before" ? "before" : "after";
+    this.#decisions.push(
+      reason ? { by: "hook", decision, name, phase, reason } : { by: "hook", decision, name, phase },
+    );
+  }
+
+  #reject(code: "hook_denied" | "hook_failed", message: string): void {
+    if (this.#event === "failed") return;
+    throw new ToolError(code, this.#event === "after" ? `${sentence(message)} ${ALREADY_MADE}` : message);
+  }
+
+  #apply(step: Step, { deny, ask, args, replacement }: Outcome): void {
+    if (deny !== undefined) {
+      const reason = clip(deny) || "it gave no reason";
+      this.#record(step, "deny", reason);
+      this.#reject("hook_denied", `A hook denied this call of ${this.call.tool}: ${reason}`);
+      return;
+    }
+    if (args) this.call = new CallWithArgs(this.call, args);
+    if (replacement) this.result = replacement.result;
+    if (args || replacement) this.#record(step, "rewrite");
+    if (ask !== undefined) {
+      const reason = clip(ask) || `call ${this.call.tool}`;
+      this.asks.push(reason);
+      this.#record(step, "ask", reason);
+    } else if (!args && !replacement) this.#record(step, "allow");
+  }
+
+  #fail(step: Step, error: unknown): void {
+    // A cancelled call is not the hook's failure, and `onFailure` must not let it go on.
+    if (this.call.signal.aborted && this.#event !== "failed") throw this.call.signal.reason;
+    const reason = clip(messageOf(error));
+    this.#record(step, "failed", reason);
+    // The reason may quote arguments, so it goes in the record and not in the log.
+    this.#log.warn({ hook: step.name, tool: this.call.tool, run: this.call.runId }, "a hook failed");
+    if (step.onFailure === "allow") return;
+    const cause = sentence(`The hook ${step.name} failed on this call of ${this.call.tool}: ${reason}`);
+    this.#reject("hook_failed", this.#event === "before" ? `${cause} The call was not made.` : cause);
+  }
+}
+
+function then<From, To>(value: Awaitable<From>, next: (value: From) => To): Awaitable<To> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
+export function createChain(steps: readonly Step[], log: Log): HookChain {
+  return {
+    before(call, decisions) {
+      const pass = new Pass("before", call, decisions, log);
+      const done = pass.through(steps, (step) => step.before?.(pass.call));
+      return then(done, () => ({ args: pass.call.args, asks: pass.asks }));
+    },
+    after(call, result, decisions) {
+      const pass = new Pass("after", call, decisions, log);
+      pass.result = result;
+      const done = pass.through(steps, (step) => step.after?.(call, pass.result));
+      return then(done, () => ({ result: pass.result }));
+    },
+    failed(call, error, decisions) {
+      const done = new Pass("failed", call, decisions, log).through(steps, (step) => step.failed?.(call, error));
+      return then(done, () => undefined);
+    },
+  };
+}

@@ -1,0 +1,105 @@
+import { SetupError } from "../../shared/errors.ts";
+import { isObject, type JsonObject } from "../../shared/json.ts";
+import { coveringNames } from "../rules.ts";
+import type { Hook, HookCall } from "../types.ts";
+import { compileMatcher } from "./matcher.ts";
+import {
+  type Awaitable,
+  CallWithArgs,
+  DEFAULT_TIMEOUT_SECONDS,
+  type Outcome,
+  type Step,
+  type StepSource,
+} from "./step.ts";
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+function isPlain(value: unknown): value is JsonObject {
+  return isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/** Copies the containers only, so a large string costs nothing. */
+function copy<Value>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(copy) as Value;
+  if (!isPlain(value)) return value;
+  const copied: JsonObject = { ...value };
+  for (const key in copied) if (typeof copied[key] === "object") copied[key] = copy(copied[key]);
+  return copied as Value;
+}
+
+function same(a: unknown, b: unknown): boolean {
+  if (Object.is(a, b)) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => same(item, b[at]));
+  if (!isPlain(a) || !isPlain(b)) return false;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => key in b && same(a[key], b[key]));
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return isObject(value) && typeof value.then === "function";
+}
+
+function inTime(pending: PromiseLike<unknown>, seconds: number, signal: AbortSignal): Promise<unknown> {
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const abort = () => reject(signal.reason);
+  const expire = () => reject(new Error(`it gave no answer within ${seconds} s`));
+  const timer = setTimeout(expire, Math.min(seconds * 1000, MAX_TIMER_MS));
+  if (signal.aborted) abort();
+  else signal.addEventListener("abort", abort);
+  pending.then(resolve, reject);
+  return promise.finally(() => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  });
+}
+
+/** `{deny: true}` and `{deny: ""}` are denials too, though the types ask for a reason. */
+function reasonOf(value: unknown): string | undefined {
+  if (value === undefined || value === null || value === false) return undefined;
+  return typeof value === "string" ? value : "";
+}
+
+function beforeOutcome(verdict: unknown, shown: JsonObject, original: JsonObject): Outcome {
+  const { deny, ask, args = shown } = isObject(verdict) ? verdict : ({} as JsonObject);
+  if (!isObject(args)) throw new Error("it returned args that are not an object");
+  return { deny: reasonOf(deny), ask: reasonOf(ask), args: same(args, original) ? undefined : copy(args) };
+}
+
+function afterOutcome(verdict: unknown): Outcome {
+  return isObject(verdict) && "result" in verdict ? { replacement: { result: verdict.result } } : {};
+}
+
+function validate(hook: Hook, name: string): void {
+  const methods = isObject(hook) ? [hook.before, hook.after, hook.failed].filter((method) => method !== undefined) : [];
+  if (methods.length === 0 || methods.some((method) => typeof method !== "function")) {
+    throw new SetupError(`${name} must be an object with a before, after or failed function.`);
+  }
+  if (hook.timeout !== undefined && !(hook.timeout > 0)) {
+    throw new SetupError(`${name}.timeout must be a number of seconds above 0.`);
+  }
+}
+
+/** A hook given to the library. */
+export function inProcessHook(hook: Hook, index: number): StepSource {
+  validate(hook, `hooks[${index}]`);
+  const matches = compileMatcher(hook.matcher);
+  const seconds = hook.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+  const read = (verdict: unknown, call: HookCall, outcome: (verdict: unknown) => Outcome): Awaitable<Outcome> =>
+    isThenable(verdict) ? inTime(verdict, seconds, call.signal).then(outcome) : outcome(verdict);
+
+  const step: Step = {
+    name: hook.name ?? `hooks[${index}]`,
+    onFailure: hook.onFailure,
+    // The hook works on a copy. A change made to it in place then counts as a rewrite, and is validated like one.
+    before:
+      hook.before &&
+      ((call) => {
+        const shown = copy(call.args);
+        const verdict = hook.before?.(new CallWithArgs(call, shown));
+        return read(verdict, call, (given) => beforeOutcome(given, shown, call.args));
+      }),
+    after: hook.after && ((call, result) => read(hook.after?.(call, result), call, afterOutcome)),
+    failed: hook.failed && ((call, error) => read(hook.failed?.(call, error), call, () => ({}))),
+  };
+  return (tool) => (matches(coveringNames(tool), tool.needs) ? step : undefined);
+}

@@ -1,0 +1,84 @@
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
+import { systemCode, ToolError } from "../../shared/errors.ts";
+import type { Layer } from "../layers.ts";
+import { brief, type Ledger } from "../ledger.ts";
+import type { CheckedUrl } from "../types.ts";
+import { judge, type Obstacle } from "../verdict.ts";
+import { canonicalHost, isLocalName, isPublic, isThisMachine } from "./address.ts";
+import { type HostRule, matchesHost } from "./host-rule.ts";
+
+export type Resolver = (host: string) => Promise<string[]>;
+
+export const systemResolver: Resolver = async (host) =>
+  (await lookup(host, { all: true })).map(({ address }) => address);
+
+export interface NetScope {
+  readonly layers: readonly Layer[];
+  readonly ledger: Ledger;
+  readonly network: { isReserved(port: number): boolean; resolve: Resolver };
+}
+
+function parseUrl(given: string | URL): URL {
+  const url = URL.parse(String(given));
+  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
+  const remedy = url?.protocol === "file:" ? "Use tools.read for files." : "It must start with http:// or https://.";
+  throw new ToolError("invalid_arguments", `"${brief(String(given))}" is not a web address. ${remedy}`);
+}
+
+async function addressesOf(url: URL, resolve: Resolver, proxied: boolean): Promise<string[]> {
+  const name = url.hostname.replace(/^\[|\]$/g, "");
+  if (isIP(name)) return [name];
+  if (isLocalName(canonicalHost(name))) return ["127.0.0.1", "::1"];
+  try {
+    return await resolve(name);
+  } catch (error) {
+    if (proxied) return [];
+    const cause = systemCode(error) ?? "no address";
+    throw new ToolError("unavailable", `The host ${brief(name)} could not be found (${cause}). Check its spelling.`);
+  }
+}
+
+/** A pattern grants public addresses only, since whoever owns a name under it chooses where that leads. */
+function judgeAddress(layers: readonly Layer[], host: string, port: number, address: string): Obstacle | undefined {
+  const byName = (rule: HostRule) => matchesHost(rule, host, port);
+  const byAddress = (rule: HostRule) => rule.scope === "exact" && matchesHost(rule, canonicalHost(address), port);
+  const reaches = (rule: HostRule) => rule.scope === "exact" || isLocalName(rule.host) || isPublic(address);
+  return judge(
+    layers,
+    "net",
+    (rule) => byAddress(rule) || (byName(rule) && reaches(rule)),
+    (rule) => byAddress(rule) || byName(rule),
+  );
+}
+
+export async function checkUrl(scope: NetScope, given: string | URL, proxied: boolean): Promise<CheckedUrl> {
+  const { layers, ledger, network } = scope;
+  const url = parseUrl(given);
+  const host = canonicalHost(url.hostname);
+  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  const wanted = brief(url.host);
+  const act = `connect to ${wanted}`;
+
+  // Before the look-up, which would itself carry a program's text to a name server.
+  const named = judge(layers, "net", (rule) => matchesHost(rule, host, port));
+  ledger.admit(named, act, wanted);
+
+  const addresses = await addressesOf(url, network.resolve, proxied);
+  if (network.isReserved(port) && (addresses.length === 0 || addresses.some(isThisMachine))) {
+    throw ledger.denial("net", act, "that port is the service's own, and no flag opens it to tools");
+  }
+  let asked = named;
+  for (const address of addresses) {
+    const obstacle = judgeAddress(layers, host, port, address);
+    const privately = obstacle?.effect === "ungranted" ? `${act}, a private address that a grant must name` : act;
+    ledger.admit(obstacle, privately, wanted);
+    asked ??= obstacle;
+  }
+  ledger.settle("net", asked, act);
+  const checked: CheckedUrl["addresses"] = addresses.map((address) => ({
+    address,
+    family: isIP(address) === 6 ? 6 : 4,
+  }));
+  return { url, addresses: checked } as CheckedUrl;
+}

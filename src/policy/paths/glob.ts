@@ -1,0 +1,116 @@
+// Globs for permission rules. They meet paths that programs choose, so they are never compiled to a RegExp, which
+// could backtrack without bound.
+import { SetupError } from "../../shared/errors.ts";
+import { matchTokens, type Token } from "../wildcard.ts";
+
+const MAX_ALTERNATIVES = 256;
+
+export function isGlob(text: string): boolean {
+  return /[*?[]/.test(text);
+}
+
+/** Splits at the commas that are outside braces and brackets. */
+export function splitAtCommas(text: string): string[] {
+  const parts: string[] = [];
+  let depth = 0;
+  let start = 0;
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === "{") depth++;
+    else if (text[at] === "}" && depth > 0) depth--;
+    else if (text[at] === "," && depth === 0) {
+      parts.push(text.slice(start, at));
+      start = at + 1;
+    }
+  }
+  if (depth > 0) throw new SetupError(`"${text}" opens a { that it does not close. For a literal brace, write ?.`);
+  return [...parts, text.slice(start)];
+}
+
+function expandFirstChoice(pattern: string): string[] | undefined {
+  const opened: number[] = [];
+  for (let at = 0; at < pattern.length; at++) {
+    if (pattern[at] === "{") opened.push(at);
+    const open = pattern[at] === "}" ? opened.pop() : undefined;
+    if (open === undefined) continue;
+    const choices = splitAtCommas(pattern.slice(open + 1, at));
+    if (choices.length > 1) return choices.map((choice) => pattern.slice(0, open) + choice + pattern.slice(at + 1));
+  }
+  return undefined;
+}
+
+/** `*.{js,ts}` gives `*.js` and `*.ts`. */
+export function expandBraces(pattern: string): string[] {
+  const done = new Set<string>();
+  const open = [pattern];
+  for (let steps = 0, next = open.pop(); next !== undefined; next = open.pop()) {
+    if (++steps > 4 * MAX_ALTERNATIVES || done.size >= MAX_ALTERNATIVES) {
+      throw new SetupError(`"${pattern}" stands for more than ${MAX_ALTERNATIVES} patterns. Use * or fewer braces.`);
+    }
+    const choices = expandFirstChoice(next);
+    if (choices) open.push(...choices.reverse());
+    else done.add(next);
+  }
+  return [...done];
+}
+
+function characterClass(body: string): Token {
+  const negated = /^[!^]./u.test(body);
+  const ranges = [...body.slice(negated ? 1 : 0).matchAll(/(.)(?:-(.))?/gsu)];
+  return (found) => negated !== ranges.some(([, low = "", high = low]) => found >= low && found <= high);
+}
+
+function segmentMatcher(segment: string): (name: string) => boolean {
+  if (!isGlob(segment)) return (name) => name === segment;
+  const tokens = [...segment.matchAll(/\[([^\]]+)\]|./gsu)].map(([wanted, body]): Token => {
+    if (body) return characterClass(body);
+    if (wanted === "*") return "*";
+    return (found) => wanted === "?" || found === wanted;
+  });
+  return (name) => matchTokens(tokens, name);
+}
+
+/** The positions in a glob that the names so far can have led to. */
+export type Progress = readonly number[];
+
+/** Matches one name at a time, so that a walk can skip the folders that lead nowhere. Dots are not special. */
+export class Glob {
+  readonly #segments: ("**" | ((name: string) => boolean))[];
+  readonly start: Progress;
+
+  constructor(segments: readonly string[]) {
+    this.#segments = segments.map((segment) => (segment === "**" ? segment : segmentMatcher(segment)));
+    this.start = this.#reach([], 0);
+  }
+
+  #reach(reached: number[], from: number): number[] {
+    for (let position = from; !reached.includes(position); position++) {
+      reached.push(position);
+      if (this.#segments[position] !== "**") break;
+    }
+    return reached;
+  }
+
+  step(progress: Progress, name: string): Progress {
+    const reached: number[] = [];
+    for (const position of progress) {
+      const segment = this.#segments[position];
+      if (segment === "**") this.#reach(reached, position);
+      else if (segment?.(name)) this.#reach(reached, position + 1);
+    }
+    return reached;
+  }
+
+  matched(progress: Progress): boolean {
+    return progress.includes(this.#segments.length);
+  }
+
+  /** Stops at the first match, since a folder that matches brings all that it holds. */
+  follow(relative: string): Progress {
+    let progress = this.start;
+    for (const name of relative ? relative.split("/") : []) {
+      if (progress.length === 0 || this.matched(progress)) break;
+      progress = this.step(progress, name);
+    }
+    return progress;
+  }
+}

@@ -1,0 +1,58 @@
+// What no ordinary grant reaches: the service's own state, and files that would later run unconfined.
+import type { Config } from "../../shared/config.ts";
+import { PathRule } from "./path-rule.ts";
+import { child, within } from "./real-path.ts";
+
+/** A process's environment and memory hold the service's keys. */
+const PROCESS_STATE = /^\/proc\/(?:\d+|kcore)(?:\/|$)/;
+
+/** What git runs or takes commands from, in a repository's folder. `commondir` redirects the others. */
+export const GIT_CONTROLS = ["hooks", "config", "config.worktree", "commondir"];
+
+/** The part of a path that is one of git's controls, in any repository, submodule or worktree. */
+export function gitControl(path: string): string | undefined {
+  const names = path.split("/");
+  // Lower case, since on some file systems .GIT is .git.
+  const folded = path.toLowerCase().split("/");
+  const git = folded.lastIndexOf(".git");
+  if (git < 0) return undefined;
+  if (git === names.length - 1) return path;
+  const nested = folded[git + 1] === "modules" || folded[git + 1] === "worktrees";
+  const control = folded.findIndex(
+    (name, at) => (nested ? at > git + 2 : at === git + 1) && GIT_CONTROLS.includes(name),
+  );
+  return control < 0 ? undefined : names.slice(0, control + 1).join("/");
+}
+
+export class Guards {
+  readonly dataDir: string;
+  /** Never written, whatever the grants. */
+  readonly fixed: readonly PathRule[];
+  /** The workspace's own hooks and config, which may be links to elsewhere. */
+  readonly git: readonly PathRule[];
+
+  constructor({ workspace, dataDir, protect, mcpConfig, claudeHooks }: Config) {
+    this.dataDir = dataDir;
+    const forbid = (entry: string) => new PathRule(entry, workspace, "forbids");
+    this.fixed = [...protect, ...mcpConfig, ...claudeHooks].map(forbid);
+    this.git = ["hooks", "config"].map((name) => forbid(child(".git", name)));
+  }
+
+  /** Why no tool may see this real path. */
+  hides(real: string): string | undefined {
+    if (within(this.dataDir, real)) return "it is in the service's data directory, which no flag opens to tools";
+    if (PROCESS_STATE.test(real)) return "the state of processes holds the service's keys, and no flag opens it";
+    return undefined;
+  }
+
+  /** Why no tool may change this real path. */
+  fixes(real: string): string | undefined {
+    if (!this.fixed.some((rule) => rule.covers(real))) return undefined;
+    return "it is one of the service's config files or is in its protect list, and no flag lets tools change those";
+  }
+
+  /** Whether moving or replacing this real path would move or replace something guarded. */
+  restOn(real: string): boolean {
+    return within(real, this.dataDir) || this.fixed.some((rule) => rule.restsOn(real));
+  }
+}

@@ -1,0 +1,58 @@
+import type { PermissionKind } from "../shared/api.ts";
+import { ToolError } from "../shared/errors.ts";
+import { CallAccess, type SharedScope } from "./access.ts";
+import { judgeProgram } from "./commands/check-command.ts";
+import { bareEntry, type Layer } from "./layers.ts";
+import type { Grants, Rules, ToolIdentity } from "./types.ts";
+import { explain, judge, type Obstacle } from "./verdict.ts";
+import { nameMatcher } from "./wildcard.ts";
+
+/** The names by which a rule or a hook matcher covers a tool. */
+export function coveringNames({ name, aliases = [], pair }: ToolIdentity): string[] {
+  return pair ? [name, ...aliases, pair] : [name, ...aliases];
+}
+
+/** What keeps every act of a kind from passing, if anything does. */
+function closes(layer: Layer, kind: PermissionKind, interactive: boolean): Obstacle | undefined {
+  const { allow, ask, deny } = layer.rules[kind];
+  const everything = bareEntry("deny", kind);
+  if (deny.some(({ entry }) => entry === everything)) return { effect: "deny", kind, layer, entry: everything };
+  const asksForAll = ask.find(({ entry }) => entry === everything);
+  const asked = allow?.length === 0 ? ask[0] : asksForAll;
+  if (asked) return interactive ? undefined : { effect: "ask", kind, layer, entry: asked.entry };
+  return allow?.length === 0 ? { effect: "ungranted", kind, layer } : undefined;
+}
+
+export function compileRules(grants: Grants, scope: SharedScope): Rules {
+  const { layers, interactive } = scope;
+  const toolLists = grants.toolLists.map(nameMatcher);
+  const passes = (obstacle: Obstacle | undefined) => !obstacle || (obstacle.effect === "ask" && interactive);
+  const standings = new WeakMap<ToolIdentity, { blocked: string | undefined; ask: string | undefined }>();
+
+  function standing(tool: ToolIdentity) {
+    let found = standings.get(tool);
+    if (found) return found;
+    const names = coveringNames(tool);
+    const byName = judge(layers, "tool", (rule) => names.some(rule.matches));
+    const byKind = tool.needs.flatMap((kind) => layers.flatMap((layer) => closes(layer, kind, interactive) ?? []));
+    const obstacle = passes(byName) ? byKind[0] : byName;
+    const needs = obstacle?.kind === "tool" ? "" : `, which needs the ${obstacle?.kind} permission`;
+    found = {
+      blocked: obstacle && `Cannot call ${tool.name}${needs}: ${explain(obstacle)}.`,
+      ask: byName && `call ${tool.name}`,
+    };
+    standings.set(tool, found);
+    return found;
+  }
+
+  return {
+    grants,
+    lists: ({ name, aliases }) => toolLists.every((listed) => listed(name) || (aliases?.some(listed) ?? false)),
+    blocks(tool) {
+      const { blocked } = standing(tool);
+      return blocked === undefined ? undefined : new ToolError("permission_denied", blocked);
+    },
+    mayRun: (program) => passes(judgeProgram(layers, scope.rootPaths, program, grants.cwd).obstacle),
+    access: (tool) => new CallAccess(scope, standing(tool).ask),
+  };
+}
