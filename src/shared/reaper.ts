@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 
 // A process that is killed outright cleans up nothing, so a small shell outlives it and does: it keeps the list of
-// process groups from its input, and kills them when the input closes.
+// process groups from its input, and kills them when the input closes, along with the descendants that left their
+// group but still carry this process's mark.
 const SCRIPT = `
 trap '' INT TERM HUP
 groups=' '
@@ -12,13 +14,31 @@ while read -r change group; do
     -*" $group "*) groups="\${groups%% $group *} \${groups#* $group }" ;;
   esac
 done
-for group in $groups; do kill -s KILL -- "-$group" 2>/dev/null; done`;
+for group in $groups; do kill -s KILL -- "-$group" 2>/dev/null; done
+[ "$groups" = ' ' ] && exit
+for marked in $(grep -lsF -- "$0" /proc/[0-9]*/environ); do
+  marked=\${marked#/proc/}
+  kill -s KILL "\${marked%/environ}" 2>/dev/null
+done`;
+
+/** Holds a mark, in the environment of a command and so of all that it starts. */
+export const TREE_VARIABLE = "CODEMODE_TREE";
+const PROCESS_MARK = randomUUID();
+let trees = 0;
+
+export function newTreeMark(): string {
+  return `${PROCESS_MARK}.${trees++}`;
+}
 
 let reaper: Socket | undefined;
 let watched = 0;
 
 function startReaper(): Socket {
-  const child = spawn("/bin/sh", ["-c", SCRIPT], { stdio: ["pipe", "ignore", "ignore"], detached: true, env: {} });
+  const child = spawn("/bin/sh", ["-c", SCRIPT, `${TREE_VARIABLE}=${PROCESS_MARK}.`], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+    env: {},
+  });
   const input = child.stdin as Socket;
   // Without a reaper, children still end with an orderly stop.
   child.on("error", () => {}).unref();

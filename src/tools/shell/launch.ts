@@ -1,0 +1,92 @@
+import { constants } from "node:fs";
+import { access, stat } from "node:fs/promises";
+import { delimiter, join, resolve } from "node:path";
+import { sandboxFor } from "../../policy/confinement/command.ts";
+import type { Confinement } from "../../policy/confinement/index.ts";
+import type { CheckedCommand } from "../../policy/types.ts";
+import { ToolError } from "../../shared/errors.ts";
+import { packagePath } from "../../shared/package.ts";
+import { readGitIdentity } from "./git-identity.ts";
+
+/** The descriptors that a confined command's bubblewrap gets after the usual three. */
+export const STATUS_FD = 3;
+const GITCONFIG_FD = 4;
+export const RELAY_FD = 5;
+
+// /dev is the one folder that is the sandbox's own whatever the grants say.
+const RELAY = "/dev/.codemode/relay.mjs";
+const UNUSED_GITCONFIG = "/dev/.codemode/gitconfig";
+// The relay costs a Node process and most tasks are never previewed, so it starts at the first line on its descriptor.
+const RELAY_THEN_COMMAND = `( (read -r _ <&5 && unset NODE_OPTIONS && exec "$0" ${RELAY}) >/dev/null 2>&1 & ); exec "$@" 5<&-`;
+
+export interface CommandSpec {
+  readonly checked: CheckedCommand;
+  readonly args: readonly string[];
+  /** Variables beyond those that the grants pass on. */
+  readonly env?: Record<string, string> | undefined;
+  /** A preview may need to connect to it, even if it has a network of its own. */
+  readonly reachable?: boolean;
+}
+
+/** How to start a command, confined or not. */
+export interface Launch {
+  readonly file: string;
+  readonly args: readonly string[];
+  readonly confined: boolean;
+  readonly relayed: boolean;
+  readonly extraStdio: readonly ("pipe" | Uint8Array)[];
+  release(): void;
+}
+
+async function isProgram(path: string): Promise<boolean> {
+  try {
+    await access(path, constants.X_OK);
+    return (await stat(path)).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** Both ways of starting report these faults badly, and differently. */
+async function requireStartable({ program, cwd, env }: CheckedCommand): Promise<void> {
+  if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) {
+    throw new ToolError("not_found", `The working directory ${cwd} is not a folder. Create it, or name another.`);
+  }
+  for (const folder of program.includes("/") ? [""] : (env.PATH ?? "/usr/bin:/bin").split(delimiter)) {
+    if (await isProgram(resolve(cwd, folder, program))) return;
+  }
+  const remedy = /\s/.test(program)
+    ? 'There is no shell: put the arguments in args, as in { command: "git", args: ["status"] }.'
+    : "Check that it is installed, on PATH and executable.";
+  throw new ToolError("not_found", `There is no program ${JSON.stringify(program)}. ${remedy}`);
+}
+
+export function createLauncher({ bwrap }: Confinement, workspace: string): (spec: CommandSpec) => Promise<Launch> {
+  let gitIdentity: Promise<string> | undefined;
+  return async ({ checked, args, reachable = false }) => {
+    await requireStartable(checked);
+    if (!bwrap) return { file: checked.program, args, confined: false, relayed: false, extraStdio: [], release() {} };
+
+    gitIdentity ??= readGitIdentity();
+    const gitconfig = new TextEncoder().encode(await gitIdentity);
+    const relayed = reachable && !checked.network;
+    const sandbox = await sandboxFor(checked, workspace);
+    const usualGitconfig = join(sandbox.home, ".gitconfig");
+    return {
+      file: bwrap,
+      args: [
+        ...sandbox.args,
+        ...["--file", String(GITCONFIG_FD), sandbox.covers(usualGitconfig) ? UNUSED_GITCONFIG : usualGitconfig],
+        ...(relayed ? ["--ro-bind", packagePath("dist/tools/preview/relay.js"), RELAY] : []),
+        // In a session of its own, the command can be asked to stop without ending bubblewrap, which would kill it.
+        ...["--new-session", "--json-status-fd", String(STATUS_FD), "--"],
+        ...(relayed ? ["/bin/sh", "-c", RELAY_THEN_COMMAND, process.execPath] : []),
+        ...[checked.program, ...args],
+      ],
+      confined: true,
+      relayed,
+      extraStdio: relayed ? ["pipe", gitconfig, "pipe"] : ["pipe", gitconfig],
+      release: sandbox.release,
+    };
+  };
+}
