@@ -1,0 +1,134 @@
+// Gemini, OpenAI-compatible servers, and OpenAI's models that do not reason.
+import type { OpenAI } from "openai";
+import type { Image } from "../../shared/api.ts";
+import { newId } from "../../shared/ids.ts";
+import { eventsOf, streamBroke } from "./errors.ts";
+import { openaiClient } from "./openai-client.ts";
+import { dataUrl, NO_USAGE, toolUse } from "./parts.ts";
+import type { AssistantEntry, Endpoint, Entry, Listener, Reply, Send } from "./types.ts";
+
+type Message = OpenAI.ChatCompletionMessageParam;
+type Delta = OpenAI.ChatCompletionChunk.Choice.Delta & { reasoning_content?: string | null };
+type CallDelta = Partial<OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall> & { extra_content?: unknown };
+
+/** Gemini signs a call in `extra_content`; other reasoning servers want `reasoning_content` back beside their calls. */
+interface Native {
+  extras: unknown[];
+  reasoning: string;
+}
+
+interface CallDraft {
+  index: number | undefined;
+  id: string;
+  name: string;
+  json: string;
+  extra?: unknown;
+}
+
+function userMessage(text: string, images: readonly Image[]): Message {
+  if (images.length === 0) return { role: "user", content: text };
+  const pictures = images.map((image) => ({ type: "image_url" as const, image_url: { url: dataUrl(image) } }));
+  return { role: "user", content: [{ type: "text", text }, ...pictures] };
+}
+
+function assistantMessage({ text, uses, native }: AssistantEntry): Message {
+  if (uses.length === 0) return { role: "assistant", content: text };
+  const { extras = [], reasoning } = (native?.data ?? {}) as Partial<Native>;
+  const calls = uses.map(({ id, name, args }, position) => ({
+    id,
+    type: "function" as const,
+    function: { name, arguments: JSON.stringify(args) },
+    extra_content: extras[position] ?? undefined,
+  }));
+  return { role: "assistant", content: text || null, tool_calls: calls, ...(reasoning && { reasoning_content: reasoning }) };
+}
+
+function toMessages(entry: Entry): Message[] {
+  if (entry.role === "user") return [userMessage(entry.text, entry.images)];
+  if (entry.role === "assistant") return [assistantMessage(entry)];
+  const results = entry.results.map(({ id, text }): Message => ({ role: "tool", tool_call_id: id, content: text }));
+  // A tool message holds text only, and nothing may come between those of one reply.
+  const images = entry.results.flatMap((result) => result.images);
+  return images.length > 0 ? [...results, userMessage("The images from those tool results:", images)] : results;
+}
+
+/** Gemini sends no `index`, and some servers give every call the same one: a new id is always a new call. */
+function addCallDelta(calls: CallDraft[], { index, id, function: part, extra_content }: CallDelta): void {
+  let call = calls.findLast((draft) => index === undefined || draft.index === index);
+  const another = id ? call?.id && call.id !== id : index === undefined && part?.name && call?.name;
+  if (!call || another) {
+    call = { index, id: "", name: "", json: "" };
+    calls.push(call);
+  }
+  call.id ||= id ?? "";
+  call.name ||= part?.name ?? "";
+  call.json += part?.arguments ?? "";
+  call.extra = extra_content ?? call.extra;
+}
+
+function stopOf(finish: string, refused: boolean): Reply["stop"] {
+  if (refused || finish.startsWith("content_filter")) return "refusal";
+  if (finish === "length") return "max_tokens";
+  // Gemini ends a reply with tool calls as "stop", and one whose call it could not form like this.
+  return /malformed_function_call/i.test(finish) ? "garbled" : "end_turn";
+}
+
+async function collect(chunks: AsyncIterable<OpenAI.ChatCompletionChunk>, listener: Listener): Promise<Reply> {
+  const calls: CallDraft[] = [];
+  let [text, refusal, reasoning, finish] = ["", "", "", ""];
+  let usage = NO_USAGE;
+  for await (const chunk of chunks) {
+    if (chunk.usage) {
+      const { prompt_tokens = 0, completion_tokens = 0, total_tokens = 0, prompt_tokens_details: cache } = chunk.usage;
+      usage = {
+        input_tokens: prompt_tokens,
+        // Gemini counts its thinking in the total alone.
+        output_tokens: Math.max(completion_tokens, total_tokens - prompt_tokens),
+        cache_read_tokens: cache?.cached_tokens ?? 0,
+        cache_write_tokens: cache?.cache_write_tokens ?? 0,
+      };
+    }
+    const choice = chunk.choices?.[0];
+    const delta: Delta = choice?.delta ?? {};
+    finish = choice?.finish_reason ?? finish;
+    refusal += delta.refusal ?? "";
+    reasoning += delta.reasoning_content ?? "";
+    for (const call of delta.tool_calls ?? []) addCallDelta(calls, call);
+    if (delta.content) {
+      text += delta.content;
+      listener.onText?.(delta.content);
+    }
+  }
+  if (!finish) throw streamBroke();
+  const taken = new Set<string>();
+  const uses = calls.map(({ id, name, json }) => {
+    const unique = id && !taken.has(id) ? id : newId("call");
+    taken.add(unique);
+    return toolUse(unique, name, json);
+  });
+  const native: Native = { extras: calls.map(({ extra }) => extra), reasoning };
+  return { text: refusal || text, uses, native, usage, stop: stopOf(finish, refusal !== "") };
+}
+
+export function connect(endpoint: Endpoint): Send {
+  const client = openaiClient(endpoint);
+  const { provider, name: model, maxTokens } = endpoint;
+  return ({ system, tools, entries }, listener) => {
+    const functions = tools.map(({ name, description, input_schema: parameters }) => ({
+      type: "function" as const,
+      function: { name, description, parameters },
+    }));
+    const request = client.chat.completions.create(
+      {
+        model,
+        stream: true,
+        stream_options: { include_usage: true },
+        messages: [{ role: "system", content: system }, ...entries.flatMap(toMessages)],
+        ...(provider === "openai" ? { max_completion_tokens: maxTokens } : { max_tokens: maxTokens }),
+        ...(tools.length > 0 && { tools: functions }),
+      },
+      { signal: listener.signal },
+    );
+    return collect(eventsOf(request), listener);
+  };
+}

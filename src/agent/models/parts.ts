@@ -1,0 +1,34 @@
+// What the providers' translations have in common.
+import type { Usage } from "../../shared/agent-api.ts";
+import type { Image } from "../../shared/api.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { isObject } from "../../shared/json.ts";
+import type { ToolUse } from "./types.ts";
+
+export const NO_USAGE: Usage = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0, cache_write_tokens: 0 };
+
+export function addUsage(one: Usage, other: Usage): Usage {
+  return {
+    input_tokens: one.input_tokens + other.input_tokens,
+    output_tokens: one.output_tokens + other.output_tokens,
+    cache_read_tokens: one.cache_read_tokens + other.cache_read_tokens,
+    cache_write_tokens: one.cache_write_tokens + other.cache_write_tokens,
+  };
+}
+
+export const tokensOf = (usage: Usage): number => usage.input_tokens + usage.output_tokens;
+
+/** Malformed arguments are kept as `{}`: providers refuse a conversation that holds them as they came. */
+export function toolUse(id: string, name: string, json: string): ToolUse {
+  let problem = "they are not an object";
+  try {
+    const args: unknown = JSON.parse(json.trim() || "{}");
+    if (isObject(args)) return { id, name, args };
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  const fault = `invalid_arguments: The call was not made, as its arguments must be one JSON object (${problem}). Send it again.`;
+  return { id, name, args: {}, fault: fault.toWellFormed() };
+}
+
+export const dataUrl = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;

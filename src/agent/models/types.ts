@@ -1,0 +1,66 @@
+import type { ToolResult, Usage } from "../../shared/agent-api.ts";
+import type { Image, ToolDefinitionForModel } from "../../shared/api.ts";
+
+export interface ToolUse {
+  id: string;
+  /** As the model spelled it. */
+  name: string;
+  args: Record<string, unknown>;
+  /** Why it must not be run. The model gets this as the result. */
+  fault?: string;
+}
+
+export interface UserEntry {
+  role: "user";
+  text: string;
+  images: Image[];
+}
+
+export interface AssistantEntry {
+  role: "assistant";
+  text: string;
+  uses: ToolUse[];
+  /** What the provider wants back untouched, such as signed reasoning. Only the model named here is sent it. */
+  native?: { model: string; data: unknown };
+}
+
+/** Answers every tool use of the entry before it, in order. */
+export interface ResultsEntry {
+  role: "results";
+  results: (ToolResult & { id: string })[];
+}
+
+/** A message in a form that any provider can be sent. */
+export type Entry = UserEntry | AssistantEntry | ResultsEntry;
+
+export interface Prompt {
+  system: string;
+  tools: readonly ToolDefinitionForModel[];
+  entries: readonly Entry[];
+}
+
+export interface Reply {
+  text: string;
+  uses: ToolUse[];
+  native?: unknown;
+  /** `pause` asks to be sent back as it is; `garbled` is to be discarded and asked for again. */
+  stop: "end_turn" | "max_tokens" | "refusal" | "pause" | "context_full" | "garbled";
+  usage: Usage;
+}
+
+export interface Listener {
+  signal: AbortSignal;
+  onText?(text: string): void;
+}
+
+/** Makes one streamed request. Rejects with a `ModelError`. */
+export type Send = (prompt: Prompt, listener: Listener) => Promise<Reply>;
+
+/** A model's settings, with defaults and the key filled in. */
+export interface Endpoint {
+  provider: "anthropic" | "openai" | "gemini" | "openai-compatible";
+  name: string;
+  baseUrl: string | undefined;
+  apiKey: string | undefined;
+  maxTokens: number | undefined;
+}
