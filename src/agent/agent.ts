@@ -1,0 +1,49 @@
+import type { Core } from "../runtime/types.ts";
+import type { Config } from "../shared/config.ts";
+import type { CallContext, ToolSource } from "../tools/types.ts";
+import { Desk } from "./desk.ts";
+import { createModels } from "./models/models.ts";
+import { answerFromPage } from "./page-answer.ts";
+import { agentTool, type Backing } from "./subagent.ts";
+import { Turns } from "./turns.ts";
+
+export interface Agent {
+  readonly turns: Turns;
+  /** Carries on the unfinished turns of dead services, now and from now on. Only a service calls it. */
+  recover(): Promise<void>;
+  /** Comes before the core's own `close`. */
+  close(): Promise<void>;
+}
+
+/** The core is built from the agent's tools, and the agent on the core: first take the tools, then `attach`. */
+export interface AgentParts {
+  readonly tools: ToolSource;
+  /** For `web_fetch`. Undefined with no model configured. */
+  readonly answer: ((page: string, prompt: string, context: CallContext) => Promise<string>) | undefined;
+  attach(core: Core): Agent;
+}
+
+export function prepareAgent(config: Config): AgentParts {
+  const models = createModels(config.models);
+  const leaving = new AbortController();
+  let attached: { core: Core; desk: Desk } | undefined;
+  const backing: Backing = {
+    config,
+    models,
+    leaving: leaving.signal,
+    core() {
+      if (!attached) throw new Error("The agent was used before it was attached to a core.");
+      return attached.core;
+    },
+  };
+  const tools = [agentTool(backing)];
+  return {
+    tools: { tools: () => tools, endSession: (key) => void attached?.desk.forget(key) },
+    answer: Object.keys(config.models).length > 0 ? (...call) => answerFromPage(backing, ...call) : undefined,
+    attach(core) {
+      const desk = new Desk(core, models, leaving);
+      attached = { core, desk };
+      return { turns: new Turns(core, models, desk), recover: () => desk.recover(), close: () => desk.close() };
+    },
+  };
+}

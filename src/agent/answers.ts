@@ -1,0 +1,77 @@
+// A turn waits for whatever its runs wait for.
+import type { Caller, Core } from "../runtime/types.ts";
+import type { Answer, Pending } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import { checkQuestionAnswer } from "../tools/ask-user.ts";
+import type { Head, Progress } from "./transcript.ts";
+
+/** Ids are unique only within a run, so the run's goes in front. */
+export function pendingOf(open: readonly Progress[]): Pending[] {
+  return open.flatMap(({ runId, pending = [] }) => pending.map((one) => ({ ...one, id: `${runId}:${one.id}` })));
+}
+
+const unfinishedRuns = ({ open }: Head) => open.flatMap(({ runId, result }) => (runId && !result ? runId : []));
+
+/** What the turn's runs are waiting for now, which may be more or less than when it was saved. */
+export async function livePending(core: Core, head: Head): Promise<Pending[]> {
+  const look = async (runId: string): Promise<Progress> => {
+    try {
+      return { runId, pending: (await core.runs.get(head.mandate.caller, runId)).pending };
+    } catch (error) {
+      if (error instanceof Refusal && error.status === 404) return {};
+      throw error;
+    }
+  };
+  return pendingOf(await Promise.all(unfinishedRuns(head).map(look)));
+}
+
+export async function isStale(core: Core, head: Head): Promise<boolean> {
+  const ids = (pending: Pending[]) => pending.map(({ id }) => id).join("\n");
+  return ids(await livePending(core, head)) !== ids(head.turn.pending);
+}
+
+/** Calls back once, when a waiting turn's runs move on, as when one is answered by its own id. Returns the undo. */
+export function whenStale(core: Core, head: Head, callback: () => void): () => void {
+  let watching = true;
+  const stop = () => {
+    watching = false;
+    for (const undo of undos.splice(0)) undo();
+  };
+  const check = async () => {
+    // If the database is down, the next change or a resume finds it.
+    if (!(await isStale(core, head).catch(() => false)) || !watching) return;
+    stop();
+    callback();
+  };
+  const undos = unfinishedRuns(head).map((runId) => core.store.watch(runId, check));
+  void check();
+  return stop;
+}
+
+function complaintAbout(answer: Answer, { kind, args }: Pending): string | undefined {
+  if (kind === "approval") return "approve" in answer ? undefined : "It is an approval: give approve, true or false.";
+  if ("approve" in answer) return "It is no approval: give result or error.";
+  return kind === "question" && "result" in answer ? checkQuestionAnswer(args, answer.result) : undefined;
+}
+
+/** Checks every answer before it gives any, so that a wrong one changes nothing in any of the runs. */
+export async function deliverAnswers(core: Core, from: Caller, head: Head, answers: readonly Answer[]): Promise<void> {
+  const unanswered = new Map((await livePending(core, head)).map((pending) => [pending.id, pending]));
+  for (const answer of answers) {
+    const pending = unanswered.get(answer.id);
+    const id = JSON.stringify(answer.id);
+    if (!pending) {
+      const left = [...unanswered.keys()].slice(0, 10).join(", ") || "nothing";
+      throw new Refusal(409, "not_pending", `${id} is unknown, or already answered. The turn is waiting for ${left}.`);
+    }
+    const complaint = complaintAbout(answer, pending);
+    if (complaint) throw new Refusal(400, "invalid_answer", `The answer to ${id} does not fit. ${complaint}`);
+    unanswered.delete(answer.id);
+  }
+  // Approvals go first: the runtime may refuse them from this caller.
+  const ordered = answers.toSorted((one, other) => Number("approve" in other) - Number("approve" in one));
+  for (const [runId, own] of Map.groupBy(ordered, ({ id }) => id.slice(0, id.indexOf(":")))) {
+    const unprefixed = own.map((answer) => ({ ...answer, id: answer.id.slice(runId.length + 1) }));
+    await core.runs.resume(from, runId, { answers: unprefixed, wait: false });
+  }
+}

@@ -1,0 +1,51 @@
+import type { Core, SessionRef } from "../runtime/types.ts";
+import type { Turn, TurnEvent, Usage } from "../shared/agent-api.ts";
+import { newId } from "../shared/ids.ts";
+import type { Models } from "./models/models.ts";
+import { NO_USAGE } from "./models/parts.ts";
+import type { Head, Mandate, Transcript } from "./transcript.ts";
+
+/** One stretch of work on a turn, by the holder of its session's lock. The main agent's and a subagent's are alike. */
+export interface Job {
+  readonly core: Core;
+  readonly models: Models;
+  readonly session: SessionRef;
+  readonly transcript: Transcript;
+  /** Ends the turn, and its runs. */
+  readonly cancelled: AbortSignal;
+  /** This process is stopping: the turn and its runs are left as they are, for the next. */
+  readonly leaving: AbortSignal;
+  /** Undefined while nobody follows the turn. */
+  listener(): ((event: TurnEvent) => void) | undefined;
+  /** For a subagent, which spends from its parent's budget. */
+  readonly budget?: { add(usage: Usage): Promise<void>; tokens(): Promise<number> };
+}
+
+export const lockName = (session: SessionRef): string => `agent\n${session.key}`;
+
+export const hasEnded = ({ status }: { status: string }): boolean => status === "completed" || status === "failed";
+
+export function newHead(session: SessionRef, mandate: Mandate): Head {
+  const turn: Turn = {
+    id: newId("turn"),
+    session: session.name,
+    status: "running",
+    pending: [],
+    text: "",
+    stop_reason: null,
+    steps: 0,
+    usage: NO_USAGE,
+    created_at: new Date().toISOString(),
+  };
+  return { turn, mandate, open: [], window: { first: 0, dropped: 0 } };
+}
+
+/** Settles as `work` does, unless the signal aborts first. The work itself goes on. */
+export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

@@ -1,0 +1,25 @@
+import type { ToolResult } from "../shared/agent-api.ts";
+import type { Image, Run } from "../shared/api.ts";
+
+export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
+/** In base64. The strictest provider takes no more. */
+export const IMAGE_CHARS = 5 * 1024 * 1024;
+const MOST_IMAGES = 20;
+
+const isShowable = ({ mimeType, data }: Image) =>
+  (IMAGE_TYPES as readonly string[]).includes(mimeType) && data.length <= IMAGE_CHARS;
+
+export function failure(text: string): ToolResult {
+  return { text: text.toWellFormed(), images: [], is_error: true };
+}
+
+/** What a model is told about a run that has ended. */
+export function resultOf(run: Run): ToolResult {
+  const images = run.images.filter(isShowable).slice(0, MOST_IMAGES);
+  const hidden = run.images.length - images.length;
+  const lines = [run.output.trim() ? run.output : images.length > 0 ? "(see the image)" : "(no output)"];
+  if (hidden > 0) {
+    lines.push(`[${hidden} not shown: a result takes ${MOST_IMAGES} PNG, JPEG, GIF or WebP images of 3.75 MiB each.]`);
+  }
+  return { text: lines.join("\n").toWellFormed(), images, is_error: run.status === "failed" };
+}

@@ -1,0 +1,162 @@
+import { once } from "node:events";
+import { z } from "zod";
+import { type Core, childSession } from "../runtime/types.ts";
+import type { Turn } from "../shared/agent-api.ts";
+import type { Answer, StepStatus } from "../shared/api.ts";
+import type { Config } from "../shared/config.ts";
+import { Refusal, ToolError } from "../shared/errors.ts";
+import { applyUpdates } from "../tools/plan/rules.ts";
+import { changePlan } from "../tools/plan/stored.ts";
+import { zodSchema } from "../tools/schema.ts";
+import type { CallContext, Tool } from "../tools/types.ts";
+import { deliverAnswers, whenStale } from "./answers.ts";
+import { hasEnded, type Job, lockName, newHead, unlessAborted } from "./job.ts";
+import { advanceTurn } from "./loop.ts";
+import { ModelError } from "./models/errors.ts";
+import type { Models } from "./models/models.ts";
+import { spend, tokensAround } from "./spending.ts";
+import { type Mandate, Transcript } from "./transcript.ts";
+
+const input = z.object({
+  description: z.string().min(1),
+  prompt: z.string().regex(/\S/, "must not be blank"),
+  type: z.string().optional(),
+  model: z.enum(["fast", "balanced", "main"]).optional(),
+  step: z.string().optional(),
+});
+
+type Args = z.output<typeof input>;
+
+/** What the agent's tools need. The core is built from its tool sources, so it comes later than they do. */
+export interface Backing {
+  readonly config: Config;
+  readonly models: Models;
+  readonly leaving: AbortSignal;
+  core(): Core;
+}
+
+function mandateFor({ config, core, models }: Backing, { type, model }: Args, context: CallContext): Mandate {
+  if (type !== undefined && !Object.hasOwn(config.profiles, type)) {
+    const known = Object.keys(config.profiles).join(", ") || "none";
+    throw new ToolError("invalid_arguments", `type must name a profile (there are: ${known}), or be left out.`);
+  }
+  const role = model ?? (type === undefined ? undefined : config.profiles[type]?.model) ?? "main";
+  try {
+    models(role);
+  } catch (error) {
+    throw error instanceof ModelError ? new ToolError("unavailable", error.message) : error;
+  }
+  const grants = { ...core().policy.narrow(context.rules.grants, { profile: type }), subagent: true };
+  return { caller: context.caller, grants, profile: type, model: role };
+}
+
+/** Puts what the subagent waits for to whoever answers its parent, until the turn has ended. */
+async function workAndRelay(job: Job, context: CallContext, description: string): Promise<void> {
+  const asked = new Map<string, Promise<Answer>>();
+  // The resume of the parent's run has already decided who may approve.
+  const relay = { ...context.caller, operator: true };
+  for (await advanceTurn(job); !hasEnded(job.transcript.head.turn); await advanceTurn(job)) {
+    const { head } = job.transcript;
+    const answers = head.turn.pending.map(({ id, reason, ...pending }) => {
+      const why = `Subagent ${JSON.stringify(description)}${reason ? `: ${reason}` : ""}`;
+      const answer = asked.get(id) ?? context.ask({ ...pending, key: id, reason: why, relayed: true });
+      asked.set(id, answer);
+      return answer.then((given) => ({ ...given, id }));
+    });
+    const moved = Promise.withResolvers<undefined>();
+    const stopWatching = whenStale(job.core, head, () => moved.resolve(undefined));
+    try {
+      const answer = await unlessAborted(Promise.race([...answers, moved.promise]), context.signal);
+      if (answer) await deliverAnswers(job.core, relay, head, [answer]);
+    } catch (error) {
+      // The next round ends a cancelled turn, and finds how a run that was answered elsewhere has gone on.
+      if (job.leaving.aborted || !(context.signal.aborted || (error instanceof Refusal && error.status === 409))) {
+        throw error;
+      }
+    } finally {
+      stopWatching();
+    }
+  }
+}
+
+/** Its session is named after the call, so a call that starts again after a restart takes up the same conversation. */
+async function runSubagent(backing: Backing, mandate: Mandate, args: Args, context: CallContext): Promise<Turn> {
+  const core = backing.core();
+  const { store } = core;
+  const session = childSession(context.session, `agent-${context.runId}-${context.callId}`);
+  const lock = await store.locks.acquire(lockName(session), context.signal);
+  try {
+    let transcript = await Transcript.load(store.sessions, session.key, lock);
+    if (!transcript) {
+      transcript = new Transcript(store.sessions, session.key, lock, newHead(session, mandate));
+      transcript.append({ role: "user", text: args.prompt.toWellFormed(), images: [] });
+    }
+    const job: Job = {
+      core,
+      models: backing.models,
+      session,
+      transcript,
+      cancelled: context.signal,
+      leaving: backing.leaving,
+      listener: () => undefined,
+      budget: { add: (usage) => spend(store, context.runId, usage), tokens: () => tokensAround(store, context) },
+    };
+    await workAndRelay(job, context, args.description);
+    transcript.forgetMessages();
+    await transcript.save();
+    return transcript.head.turn;
+  } finally {
+    await lock.release();
+    await core.sessions.endChild(session);
+  }
+}
+
+function reportOf({ text, stop_reason, error }: Turn): string {
+  if (stop_reason === "end_turn") return text;
+  const why = error?.message ?? (stop_reason === "refusal" ? "The model refused." : "Its report was too long.");
+  const details = { stop_reason, text };
+  const last = text ? ` Its last words: ${text.slice(0, 2000).toWellFormed()}` : "";
+  throw new ToolError("tool_failed", `The subagent did not finish. ${why}${last}`, details);
+}
+
+async function delegate(backing: Backing, args: Args, context: CallContext): Promise<string> {
+  const mandate = mandateFor(backing, args, context);
+  const { step: id } = args;
+  const mark = async (status: StepStatus) => {
+    if (id !== undefined) await changePlan(context.session, (plan) => applyUpdates(plan, [{ id, status }]));
+  };
+  await mark("in_progress");
+  // The plan may have been rewritten meanwhile, which is no reason to lose the report.
+  try {
+    const report = reportOf(await runSubagent(backing, mandate, args, context));
+    await mark("completed").catch(() => {});
+    return report;
+  } catch (error) {
+    if (!backing.leaving.aborted) await mark("pending").catch(() => {});
+    // An error now would go on record. A call that is still open when the service stops is started again.
+    else if (!context.signal.aborted) await once(context.signal, "abort");
+    throw error;
+  }
+}
+
+export function agentTool(backing: Backing): Tool<Args> {
+  const profiles = Object.keys(backing.config.profiles);
+  const types = profiles.length > 0 ? ` type: ${profiles.join(" | ")}.` : "";
+  return {
+    name: "agent",
+    description: `Give a task to a subagent, which sees only prompt, and get its report.${types} step: the plan step it does.`,
+    group: "agent",
+    needs: [],
+    readOnly: false,
+    resumable: true,
+    lane: "concurrentAgents",
+    input: zodSchema(input),
+    output: zodSchema(z.string(), "output"),
+    unavailable({ grants }) {
+      if (grants.subagent) return new ToolError("unavailable", "A subagent cannot start another. Do the work yourself.");
+      if (Object.keys(backing.config.models).length > 0) return undefined;
+      return new ToolError("unavailable", 'agent needs a model. Add "models": {"main": {…}} to the config.');
+    },
+    run: (args, context) => delegate(backing, args, context),
+  };
+}

@@ -1,0 +1,77 @@
+// All the tool uses of one reply.
+import { Refusal } from "../shared/errors.ts";
+import type { Job } from "./job.ts";
+import { failure, resultOf } from "./results.ts";
+import { advanceUse, conclude, type OpenUse } from "./tool-use.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+const READS_AT_ONCE = 16;
+
+function openUses({ transcript: { head, messages } }: Job): OpenUse[] {
+  const reply = messages.at(-1);
+  if (reply?.role !== "assistant") return [];
+  return head.open.flatMap((progress, position) => {
+    const use = reply.uses[position];
+    return use ? { use, progress, key: `${head.turn.id}:${messages.length}:${position}` } : [];
+  });
+}
+
+/** Reads go together, and so do subagents. Anything else goes alone: a model that edits, then tests, means that order. */
+function batches(job: Job, toolbox: Toolbox, uses: OpenUse[]): OpenUse[][] {
+  const widths = { read: READS_AT_ONCE, agent: job.transcript.head.mandate.grants.limits.concurrentAgents, other: 1 };
+  const all: { kind: keyof typeof widths; uses: OpenUse[] }[] = [];
+  for (const open of uses) {
+    const tool = toolbox.find(open.use.name);
+    const kind = tool?.lane === "concurrentAgents" ? "agent" : tool?.readOnly ? "read" : "other";
+    const last = all.at(-1);
+    if (last?.kind === kind && last.uses.length < widths[kind]) last.uses.push(open);
+    else all.push({ kind, uses: [open] });
+  }
+  return all.map((batch) => batch.uses);
+}
+
+/** Providers want every result of a reply in the one message after it. */
+function appendResults(job: Job, uses: OpenUse[]): void {
+  if (uses.length === 0) return;
+  job.transcript.append({
+    role: "results",
+    results: uses.flatMap(({ use, progress: { result } }) => (result ? { id: use.id, ...result } : [])),
+    runIds: uses.map(({ progress }) => progress.runId ?? null),
+  });
+  job.transcript.head.open = [];
+}
+
+/** Takes the uses in order as far as they go. False if one is waiting for an answer, which holds up later batches. */
+export async function advanceUses(job: Job, toolbox: Toolbox): Promise<boolean> {
+  const uses = openUses(job);
+  for (const batch of batches(job, toolbox, uses)) {
+    job.cancelled.throwIfAborted();
+    job.leaving.throwIfAborted();
+    const unfinished = batch.filter(({ progress }) => !progress.result);
+    // Nothing may still be writing to the transcript once this has returned.
+    const outcomes = await Promise.allSettled(unfinished.map((open) => advanceUse(job, toolbox, open)));
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    if (batch.some(({ progress }) => !progress.result)) return false;
+  }
+  appendResults(job, uses);
+  return true;
+}
+
+/** Cancels what is unfinished, and gives every use a result, so that the provider accepts the conversation. */
+export async function abandonUses(job: Job): Promise<void> {
+  const { runs, store } = job.core;
+  const { caller } = job.transcript.head.mandate;
+  const abandon = async (open: OpenUse) => {
+    const { progress } = open;
+    progress.runId ??= (await store.runs.findByKey(caller.name, open.key))?.id;
+    if (!progress.runId) return conclude(job, open, failure("cancelled: The turn ended before this call was made."));
+    const result = await runs.cancel(caller, progress.runId).then(resultOf, (error) => {
+      if (!(error instanceof Refusal) || error.status >= 500) throw error;
+      return failure("outcome_unknown: The turn ended, and there is no record of how this call went.");
+    });
+    return conclude(job, open, result);
+  };
+  const uses = openUses(job);
+  await Promise.all(uses.filter(({ progress }) => !progress.result).map(abandon));
+  appendResults(job, uses);
+}

@@ -1,0 +1,51 @@
+import { createHash } from "node:crypto";
+import type { JsonSchema, ToolDefinitionForModel } from "../shared/api.ts";
+import type { Catalog } from "../tools/catalog/catalog.ts";
+import { isFromServer } from "../tools/catalog/naming.ts";
+import type { Tool } from "../tools/types.ts";
+
+/** What every provider takes as a tool's name. */
+const NAME = /^[A-Za-z_][\w-]{0,63}$/;
+
+/** Past this many, tools are left to programs, which can search them. Providers take no more than 128. */
+const MOST_BESIDE_CODEMODE = 64;
+
+export type Offer = "beside" | "only" | "off";
+
+/** The tools that a model is given. */
+export interface Toolbox {
+  readonly offer: Offer;
+  readonly definitions: readonly ToolDefinitionForModel[];
+  /** The granted tool that the model means by a name. */
+  find(name: string): Tool | undefined;
+}
+
+function nameForModel({ name, aliases = [] }: Tool): string {
+  const fitting = [name, ...aliases].find((spelling) => NAME.test(spelling));
+  return fitting ?? `${name.replace(/\W/g, "_").slice(0, 55)}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
+}
+
+/** Providers want a plain object at the top. The call is still checked against the whole schema. */
+function schemaForModel({ anyOf: _any, oneOf: _one, allOf: _all, $schema: _dialect, ...schema }: JsonSchema) {
+  return { properties: {}, ...schema, type: "object" };
+}
+
+function directTools(catalog: Catalog, offer: Offer): readonly Tool[] {
+  if (offer === "only") return [];
+  const tools = catalog.declared();
+  if (offer === "off" || tools.length <= MOST_BESIDE_CODEMODE) return tools;
+  return tools.filter((tool) => !isFromServer(tool)).slice(0, MOST_BESIDE_CODEMODE);
+}
+
+export function createToolbox(catalog: Catalog, offer: Offer): Toolbox {
+  const direct = directTools(catalog, offer).map((tool) => ({
+    name: nameForModel(tool),
+    description: tool.description,
+    input_schema: schemaForModel(tool.input.jsonSchema()),
+  }));
+  return {
+    offer,
+    definitions: offer === "off" ? direct : [catalog.listing().codemode, ...direct],
+    find: (name) => catalog.granted().find((tool) => tool.name === name || nameForModel(tool) === name),
+  };
+}

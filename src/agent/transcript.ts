@@ -1,0 +1,155 @@
+import type { Grants } from "../policy/types.ts";
+import type { Caller } from "../runtime/types.ts";
+import type { ToolResult, Turn } from "../shared/agent-api.ts";
+import type { Pending } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import type { Lock, SessionStore } from "../store/types.ts";
+import type { Entry } from "./models/types.ts";
+
+const VERSION = 1;
+const HEAD = "agent/head";
+const MESSAGE = "agent/message/";
+const PAST_TURN = "agent/turn/";
+
+/** How far one tool use of the model has got. */
+export interface Progress {
+  runId?: string;
+  /** The last event of the run that was passed on. */
+  seen?: number;
+  pending?: Pending[];
+  result?: ToolResult;
+}
+
+/** Whom a turn works for, and with what. */
+export interface Mandate {
+  caller: Caller;
+  grants: Grants;
+  profile: string | undefined;
+  /** A key of the config's `models`. */
+  model: string;
+}
+
+/** The part of the conversation that the model is still sent. */
+export interface Window {
+  /** Messages before this one are left out. */
+  first: number;
+  /** Tool results and images before this message are replaced by a notice. */
+  dropped: number;
+}
+
+/** All that changes as a turn goes on. It stays small, whatever the length of the conversation. */
+export interface Head {
+  turn: Turn;
+  mandate: Mandate;
+  /** One for each tool use of the last message, while some have no result. */
+  open: Progress[];
+  window: Window;
+}
+
+export type StoredMessage = Entry & {
+  turn: string;
+  /** The provider would not take it, so it is never sent again. */
+  omitted?: boolean;
+  /** Beside `results`. */
+  runIds?: (string | null)[];
+};
+
+const encode = (value: object) => JSON.stringify({ version: VERSION, ...value });
+
+function decode<Value>(text: string): Value {
+  const { version, ...value } = JSON.parse(text) as { version: number };
+  if (version === VERSION) return value as Value;
+  const detail = "This conversation was written by a newer codemode-runtime. Upgrade, or use another session.";
+  throw new Refusal(409, "unsupported_format", detail);
+}
+
+export async function readHead(notes: SessionStore, session: string): Promise<Head | undefined> {
+  const text = await notes.note(session, HEAD);
+  return text === undefined ? undefined : decode<Head>(text);
+}
+
+export async function readMessages(notes: SessionStore, session: string): Promise<StoredMessage[]> {
+  return (await notes.notes(session, MESSAGE)).map(({ text }) => decode<StoredMessage>(text));
+}
+
+export async function readPastTurn(notes: SessionStore, session: string, id: string): Promise<Turn | undefined> {
+  const text = await notes.note(session, PAST_TURN + id);
+  return text === undefined ? undefined : decode<Turn>(text);
+}
+
+/** A session's conversation, open for writing by the holder of its lock. Changes are stored by `save`, all or none. */
+export class Transcript {
+  head: Head;
+  readonly messages: StoredMessage[];
+  readonly #notes: SessionStore;
+  readonly #session: string;
+  readonly #lock: Lock;
+  #unsaved = new Map<string, string | undefined>();
+  #stored = false;
+  #saving: Promise<unknown> = Promise.resolve();
+
+  constructor(notes: SessionStore, session: string, lock: Lock, head: Head, messages: StoredMessage[] = []) {
+    this.#notes = notes;
+    this.#session = session;
+    this.#lock = lock;
+    this.head = head;
+    this.messages = messages;
+  }
+
+  static async load(notes: SessionStore, session: string, lock: Lock): Promise<Transcript | undefined> {
+    const head = await readHead(notes, session);
+    if (!head) return undefined;
+    const transcript = new Transcript(notes, session, lock, head, await readMessages(notes, session));
+    transcript.#stored = true;
+    return transcript;
+  }
+
+  /** Makes way for the next turn. */
+  succeed(next: Head): void {
+    this.#unsaved.set(PAST_TURN + this.head.turn.id, encode(this.head.turn));
+    this.head = { ...next, window: this.head.window };
+  }
+
+  append(entry: Entry & Pick<StoredMessage, "runIds">): void {
+    this.replace(this.messages.length, { ...entry, turn: this.head.turn.id });
+  }
+
+  replace(index: number, message: StoredMessage): void {
+    this.messages[index] = message;
+    this.#unsaved.set(nameOf(index), encode(message));
+  }
+
+  /** Leaves only the head. */
+  forgetMessages(): void {
+    for (const index of this.messages.keys()) this.#unsaved.set(nameOf(index), undefined);
+    this.messages.length = 0;
+  }
+
+  /** Saves go in order, so that tool uses running side by side may each call it. */
+  save(): Promise<void> {
+    const saved = this.#saving.then(() => this.#write());
+    this.#saving = saved.catch(() => {});
+    return saved;
+  }
+
+  async #write(): Promise<void> {
+    if (this.#stored && (await this.#notes.note(this.#session, HEAD)) === undefined) {
+      throw new Refusal(410, "session_deleted", "The session was deleted while the agent was at work.");
+    }
+    const texts = this.#unsaved.set(HEAD, encode(this.head));
+    this.#unsaved = new Map();
+    try {
+      if (!(await this.#notes.setNotes(this.#session, texts, this.#lock))) {
+        throw new Refusal(503, "turn_moved", "Another process has taken this turn over. Read it to see how it ends.");
+      }
+      this.#stored = true;
+    } catch (error) {
+      this.#unsaved = new Map([...texts, ...this.#unsaved]);
+      throw error;
+    }
+  }
+}
+
+function nameOf(index: number): string {
+  return MESSAGE + String(index).padStart(9, "0");
+}

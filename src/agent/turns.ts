@@ -1,0 +1,199 @@
+import { parseRequest, sessionName } from "../runtime/requests.ts";
+import type { Caller, Core, SessionRef } from "../runtime/types.ts";
+import type { Conversation, MessageRequest, Turn, TurnEvent, TurnResumeRequest } from "../shared/agent-api.ts";
+import type { Answer } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import type { Lock } from "../store/types.ts";
+import { deliverAnswers, livePending } from "./answers.ts";
+import { readConversation } from "./conversation.ts";
+import type { Desk } from "./desk.ts";
+import { hasEnded, lockName, newHead } from "./job.ts";
+import { failTurn } from "./loop.ts";
+import { ModelError } from "./models/errors.ts";
+import type { Models } from "./models/models.ts";
+import { messageRequest, turnResumeRequest } from "./requests.ts";
+import { type Head, type Mandate, readHead, readPastTurn, Transcript } from "./transcript.ts";
+
+export interface TurnOptions {
+  /** Cancels the turn, if it aborts before the reply. */
+  signal?: AbortSignal | undefined;
+  /** Gets each event, from `start` to `end`. A request that is refused gives none. */
+  onEvent?: ((event: TurnEvent) => void) | undefined;
+}
+
+/** The main agent of every session. Its methods validate their input, and reject with a Refusal. */
+export class Turns {
+  readonly #core: Core;
+  readonly #models: Models;
+  readonly #desk: Desk;
+
+  constructor(core: Core, models: Models, desk: Desk) {
+    this.#core = core;
+    this.#models = models;
+    this.#desk = desk;
+  }
+
+  /** Resolves when the turn has ended or is waiting. */
+  async send(caller: Caller, name: string, request: MessageRequest, options: TurnOptions = {}): Promise<Turn> {
+    const { content, images = [], wait, ...scope } = parseRequest(messageRequest, request);
+    this.#desk.checkOpen();
+    const mandate = await this.#mandate(caller, { ...scope, session: parseRequest(sessionName, name, "session") });
+    const session = await this.#core.sessions.open(caller, name);
+    const lock = await this.#core.store.locks.tryAcquire(lockName(session));
+    if (!lock) throw busy((await readHead(this.#core.store.sessions, session.key))?.turn.id, "running");
+    const transcript = await releasingOnError(lock, async () => {
+      const next = await this.#makeWay(session, lock, newHead(session, mandate));
+      next.append({ role: "user", text: content.toWellFormed(), images });
+      await this.#desk.enlist(session, next.head.turn);
+      await next.save();
+      return next;
+    });
+    const work = () => this.#desk.work(session, transcript, lock);
+    return this.#attend(session, transcript.head.turn, work, wait, options);
+  }
+
+  /** Answers some or all of `pending`, and resolves as `send` does. */
+  async resume(caller: Caller, name: string, id: string, request: TurnResumeRequest, options: TurnOptions = {}) {
+    const { answers, wait } = parseRequest(turnResumeRequest, request);
+    this.#desk.checkOpen();
+    const { session, head, turn } = await this.#find(caller, name, id);
+    if (!head || hasEnded(turn)) {
+      if (answers.length === 0) return this.#attend(session, turn, async () => turn, wait, options);
+      throw new Refusal(409, "turn_ended", `The turn has already ${turn.status}. Send a new message to go on.`);
+    }
+    // Taken first where it is free, so that the turn goes on in the process whose caller is following it.
+    const lock = await this.#core.store.locks.tryAcquire(lockName(session));
+    await releasingOnError(lock, async () => {
+      await deliverAnswers(this.#core, caller, head, answers as Answer[]);
+      await this.#desk.enlist(session, turn);
+    });
+    const running: Turn = { ...turn, status: "running", pending: [] };
+    return this.#attend(session, running, () => this.#carryOn(session, id, lock), wait, options);
+  }
+
+  /** Resolves once the turn has ended. One that already had is returned as it is. */
+  async cancel(caller: Caller, name: string, id: string): Promise<Turn> {
+    const { session, turn } = await this.#find(caller, name, id);
+    if (hasEnded(turn)) return turn;
+    await this.#desk.requestCancel(session, id);
+    return this.#carryOn(session, id);
+  }
+
+  async get(caller: Caller, name: string, id: string): Promise<Turn> {
+    return (await this.#find(caller, name, id)).turn;
+  }
+
+  /** Empty for a session that has had no message. */
+  async conversation(caller: Caller, name: string): Promise<Conversation> {
+    return readConversation(this.#core.store.sessions, (await this.#session(caller, name)).key);
+  }
+
+  async #mandate(caller: Caller, request: Parameters<Core["scope"]>[1]): Promise<Mandate> {
+    const { profile, rules } = await this.#core.scope(caller, request);
+    const model = (profile === undefined ? undefined : this.#core.config.profiles[profile]?.model) ?? "main";
+    try {
+      this.#models(model);
+    } catch (error) {
+      throw error instanceof ModelError ? new Refusal(422, error.code, error.message) : error;
+    }
+    return { caller, grants: rules.grants, profile, model };
+  }
+
+  /** With the lock free, an unfinished turn is either waiting, or was left by a process that died. */
+  async #makeWay(session: SessionRef, lock: Lock, next: Head): Promise<Transcript> {
+    const { sessions } = this.#core.store;
+    const transcript = await Transcript.load(sessions, session.key, lock);
+    if (!transcript) return new Transcript(sessions, session.key, lock, next);
+    const { head } = transcript;
+    if (!hasEnded(head.turn)) {
+      if ((await livePending(this.#core, head)).length > 0) throw busy(head.turn.id, "waiting");
+      const message = "The process that was working on the turn stopped, and a new message took its place.";
+      await failTurn(this.#desk.job(session, transcript), "interrupted", message);
+    }
+    transcript.succeed(next);
+    return transcript;
+  }
+
+  async #session(caller: Caller, name: string): Promise<SessionRef> {
+    const { session } = await this.#core.scope(caller, { session: parseRequest(sessionName, name, "session") });
+    return session as SessionRef;
+  }
+
+  /** `head` is there only for the session's latest turn. */
+  async #find(caller: Caller, name: string, id: string): Promise<{ session: SessionRef; head?: Head; turn: Turn }> {
+    const session = await this.#session(caller, name);
+    return { session, ...(await this.#read(session, id)) };
+  }
+
+  async #read(session: SessionRef, id: string): Promise<{ head?: Head; turn: Turn }> {
+    const { sessions } = this.#core.store;
+    const head = await readHead(sessions, session.key);
+    if (head?.turn.id === id) return { head, turn: head.turn };
+    const turn = await readPastTurn(sessions, session.key, id);
+    if (turn) return { turn };
+    throw new Refusal(404, "turn_not_found", `The session ${JSON.stringify(session.name)} has no such turn.`);
+  }
+
+  async #carryOn(session: SessionRef, id: string, held?: Lock): Promise<Turn> {
+    const { locks, sessions } = this.#core.store;
+    const lock = held ?? (await locks.acquire(lockName(session)));
+    const transcript = await releasingOnError(lock, () => {
+      this.#desk.checkOpen();
+      return Transcript.load(sessions, session.key, lock);
+    });
+    if (transcript?.head.turn.id === id) return this.#desk.work(session, transcript, lock);
+    await lock.release();
+    return (await this.#read(session, id)).turn;
+  }
+
+  /** Follows the work for one request. */
+  async #attend(
+    session: SessionRef,
+    turn: Turn,
+    work: () => Promise<Turn>,
+    wait: boolean | undefined,
+    { signal, onEvent }: TurnOptions,
+  ): Promise<Turn> {
+    const warn = (error: unknown) => this.#core.log.warn({ turn: turn.id, err: error }, "a turn was disturbed");
+    const started = structuredClone(turn);
+    if (wait === false) {
+      work().catch(warn);
+      return started;
+    }
+    const emit = (event: TurnEvent) => {
+      try {
+        onEvent?.(event);
+      } catch (error) {
+        warn(error);
+      }
+    };
+    const hangUp = () => this.#desk.requestCancel(session, turn.id).catch(warn);
+    const stopListening = onEvent && this.#desk.listen(turn.id, emit);
+    signal?.addEventListener("abort", hangUp, { once: true });
+    try {
+      emit({ type: "start", turn: started });
+      if (signal?.aborted) await hangUp();
+      const settled = await work();
+      emit({ type: "end", turn: settled });
+      return settled;
+    } finally {
+      stopListening?.();
+      signal?.removeEventListener("abort", hangUp);
+    }
+  }
+}
+
+function busy(id: string | undefined, state: "running" | "waiting"): Refusal {
+  const remedy = state === "running" ? "Wait for it" : "Resume it with its answers";
+  const turn = id ? `The turn ${id}` : "A turn";
+  return new Refusal(409, "turn_in_progress", `${turn} of this session is still ${state}. ${remedy}, or cancel it.`);
+}
+
+async function releasingOnError<Value>(lock: Lock | undefined, work: () => Promise<Value>): Promise<Value> {
+  try {
+    return await work();
+  } catch (error) {
+    await lock?.release();
+    throw error;
+  }
+}
