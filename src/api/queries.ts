@@ -81,7 +81,7 @@ export const storeQuery = z.strictObject({
 
 /** A repeated parameter is joined by commas if it is a list; otherwise the last one counts. */
 export function readQuery<Value>(c: Context, schema: z.ZodType<Value>): Value {
-  const fields = Object.entries(c.req.queries()).map(([name, all]) => [
+  const fields = Object.entries(c.req.queries()).map(([name, all = []]) => [
     name,
     name === "tools" ? all.join() : all.at(-1),
   ]);

@@ -1,0 +1,86 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { internalsOf } from "../../internals.ts";
+import type { Runtime } from "../../library.ts";
+import type { Run, RunRequest } from "../../shared/api.ts";
+import { SetupError } from "../../shared/errors.ts";
+import { type ScopeFlags, type SharedFlags, scopeOf, withScopeFlags, withSharedFlags } from "../flags.ts";
+import { announce, openFromFlags } from "../open.ts";
+import { notify, print, printJson } from "../output.ts";
+import { readProgram } from "../program-file.ts";
+import { exitCodeOf, stopSignal } from "../signals.ts";
+import { answerPending } from "../terminal/answers.ts";
+import { canShowProgress, Progress } from "../terminal/progress.ts";
+import { openPrompt, type Prompt } from "../terminal/prompt.ts";
+
+interface RunFlags extends SharedFlags, ScopeFlags {
+  eval?: string;
+  json?: boolean;
+  reuse?: string;
+  language?: "js" | "ts";
+  timeoutMs?: number;
+  maxOutputTokens?: number;
+}
+
+function positive(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("It must be a whole number above zero.");
+  return Number(text);
+}
+
+async function runToEnd(runtime: Runtime, request: RunRequest, signal: AbortSignal, prompt?: Prompt): Promise<Run> {
+  const progress = canShowProgress() ? new Progress() : undefined;
+  const watched = (reply: Promise<Run>) => progress?.during(reply) ?? reply;
+  const onStart = (id: string) => void progress?.follow(runtime.events(id, { signal }));
+  let run = await watched(runtime.run({ ...request, interactive: prompt !== undefined }, { signal, onStart }));
+  while (prompt && run.status === "waiting") {
+    const answers = await answerPending(prompt, run.pending);
+    run = await watched(signal.aborted ? runtime.cancel(run.id) : runtime.resume(run.id, { answers }, { signal }));
+  }
+  return run;
+}
+
+function show(run: Run): void {
+  print(run.output);
+  if (run.images.length > 0) notify(`The run attached ${run.images.length} image(s), which only --json prints.`);
+  // The id is what `undo` and `--reuse` take.
+  const { tool_calls: calls, duration_ms: ms } = run.stats;
+  if (process.stderr.isTTY) notify(`${run.id} ${run.status}: ${calls} call${calls === 1 ? "" : "s"}, ${ms} ms`);
+}
+
+async function action(file: string | undefined, flags: RunFlags): Promise<void> {
+  if ((file === undefined) === (flags.eval === undefined)) {
+    throw new SetupError("Give one program: a FILE, - for stdin, or -e CODE.");
+  }
+  const signal = stopSignal();
+  const runtime = await openFromFlags(flags);
+  try {
+    const { core } = internalsOf(runtime);
+    const request: RunRequest = {
+      code: file === undefined ? (flags.eval ?? "") : await readProgram(file, core.config.limits.programBytes, signal),
+      ...scopeOf(flags),
+      reuse: flags.reuse,
+      language: flags.language ?? (/\.[cm]?ts$/i.test(file ?? "") ? "ts" : undefined),
+      options: { timeout_ms: flags.timeoutMs, max_output_tokens: flags.maxOutputTokens },
+    };
+    announce(core);
+    const run = await runToEnd(runtime, request, signal, openPrompt(signal, file === "-"));
+    (flags.json ? printJson : show)(run);
+    if (run.status !== "completed") process.exitCode = signal.aborted ? exitCodeOf(signal) : 1;
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    process.exitCode = exitCodeOf(signal);
+  } finally {
+    await runtime.close();
+  }
+}
+
+export const command = withSharedFlags(
+  withScopeFlags(new Command("run"))
+    .description("run one program, with no server")
+    .argument("[file]", "the program, or - to read it from stdin")
+    .option("-e, --eval <code>", "the program itself")
+    .option("--json", "print the whole run as JSON, not only its output")
+    .option("--reuse <run>", "take the results of matching calls from an earlier run")
+    .addOption(new Option("--language <language>", "settle a doubt about the source").choices(["js", "ts"]))
+    .option("--timeout-ms <ms>", "the deadline, unless the program sets its own", positive)
+    .option("--max-output-tokens <count>", "the output budget, unless the program sets its own", positive),
+).action(action);

@@ -1,0 +1,32 @@
+import type { Runtime, RuntimeOptions } from "../library.ts";
+import type { Core } from "../runtime/types.ts";
+import type { RuleList } from "../shared/config.ts";
+import type { SharedFlags } from "./flags.ts";
+import { notify } from "./output.ts";
+
+/** The runtime that a command's flags describe. The command closes it. */
+export async function openFromFlags(flags: SharedFlags, extra: RuntimeOptions = {}): Promise<Runtime> {
+  // Loaded only now, so that --help and a mistake in usage are answered at once.
+  const [{ settingsFrom }, { openRuntime }] = await Promise.all([import("./settings.ts"), import("../library.ts")]);
+  return openRuntime({ ...(await settingsFrom(flags)), ...extra });
+}
+
+const POWERS = [
+  { kind: "write", act: "write and delete files", bare: "the workspace" },
+  { kind: "run", act: "run commands", bare: "any program" },
+] as const;
+
+function powersGranted({ config: { permissions } }: Core): string[] {
+  return POWERS.flatMap(({ kind, act, bare }) => {
+    if (permissions.deny?.[kind] === true) return [];
+    const reach = (list: RuleList | undefined) => (list === true ? bare : list ? list.join(", ") : "");
+    const [allowed, asked] = [reach(permissions.allow?.[kind]), reach(permissions.ask?.[kind])];
+    const parts = [allowed, asked && `${asked} with approval`].filter(Boolean);
+    return parts.length > 0 ? [`Programs may ${act} (${parts.join("; ")}).`] : [];
+  });
+}
+
+/** Says that tools which write, delete or run are granted, if they are, and whatever else is amiss. */
+export function announce(core: Core, say = (warning: string) => notify(`warning: ${warning}`)): void {
+  for (const warning of [...powersGranted(core), ...core.health().warnings]) say(warning);
+}

@@ -1,0 +1,94 @@
+import type { RequestScope, Run, RunRequest, ServiceInfo, ToolListing } from "../shared/api.ts";
+import { ApiError } from "./error.ts";
+import { finishRun } from "./finish.ts";
+import { type Handlers, specsOf } from "./handlers.ts";
+import { type Keyed, runsApi } from "./runs.ts";
+import { type Owned, sessionsApi, storeApi } from "./sessions.ts";
+import { type Abortable, type ClientOptions, newKey, path, Transport } from "./transport.ts";
+
+export interface RunInput<Inputs> extends Omit<RunRequest, "tools" | "client_tools" | "wait">, Handlers<Inputs> {
+  /** The request's `tools`: of the service's tools, only these. */
+  only?: string[];
+  /** Cancels the run, and rejects with its reason. */
+  signal?: AbortSignal;
+  idempotencyKey?: string;
+  /** Gets the run's id as soon as it is accepted, so that you can follow its events. */
+  onStart?(id: string): void;
+}
+
+function toolsApi(http: Transport) {
+  return {
+    list: ({ signal, ...query }: RequestScope & Owned = {}) =>
+      http.json<ToolListing>("GET", "/v1/tools", { query, signal }),
+
+    /** Resolves to the result. A failure is an `ApiError` with the tool's code, or `waiting` if it needs an answer. */
+    async call(tool: string, args: unknown = {}, options: RequestScope & Keyed = {}): Promise<unknown> {
+      const { signal, idempotencyKey = newKey(), ...scope } = options;
+      const exchange = { body: { ...scope, args }, signal, idempotencyKey };
+      const reply = await http.json<{ result: unknown } | Run>("POST", path`/v1/tools/${tool}`, exchange);
+      if ("result" in reply) return reply.result;
+      const { id: run_id, status: code, pending } = reply;
+      const detail = `The call is ${code}. Carry it on with client.finish("${run_id}", handlers).`;
+      throw new ApiError({
+        type: "about:blank",
+        title: "Accepted",
+        status: 202,
+        code,
+        detail,
+        run_id,
+        details: { pending },
+      });
+    },
+  };
+}
+
+/**
+ * A client of the service. It needs only `fetch`, so it works in browsers too.
+ *
+ * @example
+ * const client = createClient({ baseUrl: "http://127.0.0.1:8787" });
+ * const run = await client.run({
+ *   code: "return tools.shout({ text: 'hi' })",
+ *   tools: { shout: { description: "Shout", input: { type: "object" }, run: ({ text }) => `${text}!` } },
+ * });
+ */
+export function createClient(options: ClientOptions = {}) {
+  const http = new Transport(options);
+  const runs = runsApi(http);
+  return {
+    /**
+     * Runs a program, and answers its client tools, approvals and questions from your functions. Resolves when it has
+     * ended, or is waiting for something that you gave no function for.
+     */
+    async run<Inputs>(input: RunInput<Inputs>): Promise<Run> {
+      const { tools, onApproval, onQuestion, only, signal, idempotencyKey, onStart, ...fields } = input;
+      const handlers = { tools, onApproval, onQuestion } as Handlers;
+      const request = {
+        ...fields,
+        interactive: fields.interactive ?? (onApproval || onQuestion ? true : undefined),
+        tools: only,
+        client_tools: handlers.tools && specsOf(handlers.tools),
+        // Cancelling takes the id, so it must come before the waiting.
+        wait: !signal && !onStart,
+      };
+      signal?.throwIfAborted();
+      const run = await runs.start(request, { idempotencyKey });
+      onStart?.(run.id);
+      return finishRun(runs, run, handlers, signal);
+    },
+
+    /** Carries on a run that was started elsewhere, as `run` would. */
+    async finish<Inputs>(id: string, { signal, ...handlers }: Handlers<Inputs> & Abortable = {}): Promise<Run> {
+      return finishRun(runs, await runs.get(id, { signal }), handlers as Handlers, signal);
+    },
+
+    runs,
+    tools: toolsApi(http),
+    sessions: sessionsApi(http),
+    store: storeApi(http),
+    info: (options?: Abortable) => http.json<ServiceInfo>("GET", "/v1/info", options),
+    health: (options?: Abortable) => http.json<{ status: "ok"; [detail: string]: unknown }>("GET", "/healthz", options),
+  };
+}
+
+export type Client = ReturnType<typeof createClient>;

@@ -1,0 +1,65 @@
+import type {
+  Answer,
+  CallPage,
+  Run,
+  RunKind,
+  RunPage,
+  RunRequest,
+  RunSource,
+  RunStatus,
+  UndoResult,
+} from "../shared/api.ts";
+import { followRun } from "./events.ts";
+import { type Abortable, newKey, path, type Transport } from "./transport.ts";
+
+export interface Paging extends Abortable {
+  cursor?: string;
+  limit?: number;
+}
+
+export interface Keyed extends Abortable {
+  /** One is made up by default, so that a request whose reply was lost can be sent again. */
+  idempotencyKey?: string;
+}
+
+export function runsApi(http: Transport) {
+  return {
+    /** One request, which may come back `waiting`. An abort only stops the waiting: `cancel` ends a run. */
+    start: (request: RunRequest, { signal, idempotencyKey = newKey() }: Keyed = {}) =>
+      http.json<Run>("POST", "/v1/runs", { body: request, signal, idempotencyKey }),
+
+    /** With `wait`, answers once the run has ended or is waiting. */
+    get: (id: string, { signal, wait }: Abortable & { wait?: boolean } = {}) =>
+      http.json<Run>("GET", path`/v1/runs/${id}`, { query: { wait }, signal }),
+
+    list: ({
+      signal,
+      ...query
+    }: Paging & { session?: string; status?: RunStatus; kind?: RunKind | "all"; caller?: string } = {}) =>
+      http.json<RunPage>("GET", "/v1/runs", { query, signal }),
+
+    /** The request that started it. */
+    source: (id: string, options?: Abortable) => http.json<RunSource>("GET", path`/v1/runs/${id}/source`, options),
+
+    calls: (id: string, { signal, ...query }: Paging & { value_chars?: number } = {}) =>
+      http.json<CallPage>("GET", path`/v1/runs/${id}/calls`, { query, signal }),
+
+    /** With no budget cut. */
+    output: (id: string, options: Abortable = {}) =>
+      http.send("GET", path`/v1/runs/${id}/output`, options, (response) => response.text()),
+
+    /** From the first event or from past `after`, to the run's end. It reconnects by itself. */
+    events: (id: string, options?: Abortable & { after?: number }) => followRun(http, id, options),
+
+    /** If the reply is lost, the answers are sent again, and may then be refused as repeated. */
+    resume: (id: string, request: { answers: Answer[]; wait?: boolean }, { signal }: Abortable = {}) =>
+      http.json<Run>("POST", path`/v1/runs/${id}/resume`, { body: request, signal, idempotencyKey: newKey() }),
+
+    cancel: (id: string, { signal }: Abortable = {}) =>
+      http.json<Run>("POST", path`/v1/runs/${id}/cancel`, { signal, repeatable: true }),
+
+    undo: (id: string, options?: Abortable) => http.json<UndoResult>("POST", path`/v1/runs/${id}/undo`, options),
+  };
+}
+
+export type RunsApi = ReturnType<typeof runsApi>;
