@@ -4,8 +4,13 @@ import type { Hook, HookChain, Hooks, ToolIdentity } from "../types.ts";
 import { createChain } from "./chain.ts";
 import { inProcessHook } from "./in-process.ts";
 
-export async function createHooks(_config: Config, hooks: readonly Hook[], log: Log): Promise<Hooks> {
+/** The library's hooks run first, so that the operator's commands and URLs see the arguments as they end up. */
+export async function createHooks(config: Config, hooks: readonly Hook[], log: Log): Promise<Hooks> {
   const sources = hooks.map(inProcessHook);
+  if (config.claudeHooks.length > 0 || Object.keys(config.hooks).length > 0) {
+    const { externalHooks } = await import("./external/sources.ts");
+    sources.push(...(await externalHooks(config, log)));
+  }
   const chains = new WeakMap<ToolIdentity, HookChain | undefined>();
   return {
     chainFor(tool) {

@@ -1,3 +1,4 @@
+import type { HookEvent } from "../../shared/config.ts";
 import type { ToolError } from "../../shared/errors.ts";
 import type { JsonObject } from "../../shared/json.ts";
 import type { HookCall, ToolIdentity } from "../types.ts";
@@ -5,6 +6,8 @@ import type { HookCall, ToolIdentity } from "../types.ts";
 export type Awaitable<T> = T | Promise<T>;
 
 export const DEFAULT_TIMEOUT_SECONDS = 60;
+
+export const HOOK_EVENTS: readonly HookEvent[] = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];
 
 /** What a hook said, whatever its kind. */
 export interface Outcome {

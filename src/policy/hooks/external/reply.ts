@@ -1,0 +1,53 @@
+import { isObject, type JsonObject } from "../../../shared/json.ts";
+
+/** What a command or a URL answered, in its own field names. */
+export interface Reply {
+  deny?: string | undefined;
+  ask?: string | undefined;
+  updatedInput?: JsonObject | undefined;
+  updatedOutput?: unknown;
+}
+
+function parsed(text: string): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The object in a hook's output. A shell's greeting before it, or a log line after it, must not hide a denial. */
+function objectIn(output: string): JsonObject | undefined {
+  const text = output.trim();
+  const start = /^\{/m.exec(text)?.index;
+  if (start === undefined) return undefined;
+  const object = parsed(text.slice(start, text.lastIndexOf("}") + 1));
+  if (object) return object;
+  if (start > 0 && !/"(hookSpecificOutput|decision|continue)"/.test(text)) return undefined;
+  throw new Error("its output starts like JSON, but is not one JSON object");
+}
+
+function firstText(...candidates: unknown[]): string {
+  return candidates.find((candidate): candidate is string => typeof candidate === "string") ?? "";
+}
+
+/** Output with no JSON in it says nothing. A decision that cannot be understood is a failure, never a yes. */
+export function readReply(output: string): Reply {
+  const reply = objectIn(output) ?? {};
+  const specific = isObject(reply.hookSpecificOutput) ? reply.hookSpecificOutput : reply;
+  const decisions = [specific.permissionDecision, reply.decision].filter(
+    (given) => given !== undefined && given !== null,
+  );
+  const reason = firstText(specific.permissionDecisionReason, reply.reason, reply.stopReason);
+  if (reply.continue === false || decisions.includes("deny") || decisions.includes("block")) return { deny: reason };
+  const unknown = decisions.find((given) => given !== "allow" && given !== "approve" && given !== "ask");
+  if (unknown !== undefined) throw new Error(`its decision, ${JSON.stringify(unknown)}, is not allow, deny or ask`);
+  const updatedInput = specific.updatedInput ?? undefined;
+  if (updatedInput !== undefined && !isObject(updatedInput)) throw new Error("its updatedInput is not an object");
+  return {
+    ask: decisions.includes("ask") ? reason : undefined,
+    updatedInput,
+    updatedOutput: "updatedToolOutput" in specific ? specific.updatedToolOutput : specific.updatedMCPToolOutput,
+  };
+}
