@@ -1,0 +1,21 @@
+import { z } from "zod";
+import { zodSchema } from "../schema.ts";
+import type { Tool } from "../types.ts";
+
+/** The caps of the bounded tools. */
+export const BOUNDED_BYTES = 51_200;
+export const BOUNDED_ENTRIES = 500;
+
+export const pathField = z.string().min(1);
+
+interface FileTool<Args, Checked> extends Omit<Tool<Args, Checked>, "group" | "input" | "output" | "readOnly"> {
+  input: z.ZodType<Args>;
+  output: z.ZodType;
+}
+
+/** Every file tool that can change something reports its changes for undo. */
+export function fileTool<Args, Checked>({ input, output, ...tool }: FileTool<Args, Checked>): Tool<Args, Checked> {
+  const writes = tool.needs.includes("write");
+  const schemas = { input: zodSchema(input), output: zodSchema(output, "output") };
+  return { ...tool, ...schemas, group: "files", readOnly: !writes, undoable: writes };
+}

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import type { Access, CheckedPath } from "../../policy/types.ts";
+import { ToolError } from "../../shared/errors.ts";
+import { decodeText } from "../../shared/text.ts";
+import type { CallContext } from "../types.ts";
+import { isUnchanged, type LoadedFile, loadForChange, prepareChange, undoCopy } from "./change.ts";
+import { encodeLike, isBinary } from "./content.ts";
+import { statOf } from "./disk/open.ts";
+import { putFile } from "./disk/replace.ts";
+import { ofBytes } from "./fingerprint.ts";
+import { recall, remember } from "./known.ts";
+import { fileTool, pathField } from "./tool.ts";
+import { inTurn } from "./turns.ts";
+
+/** New text in the old file's encoding; and with its CRLF line ends, unless the text has some of its own. */
+function inStyleOf(old: Buffer, content: string, shown: string): Buffer {
+  if (isBinary(old)) return Buffer.from(content);
+  const { text, ...format } = decodeText(old);
+  const crlf = text.includes("\r\n") && !/(?<!\r)\n/.test(text) && !content.includes("\r\n");
+  const body = format.bom ? content.replace(/^\ufeff/, "") : content;
+  return encodeLike(crlf ? body.replaceAll("\n", "\r\n") : body, format, shown);
+}
+
+/** Records and makes the change, and returns the new fingerprint. */
+export async function save(
+  context: CallContext,
+  place: CheckedPath<"write">,
+  old: LoadedFile | undefined,
+  bytes: Buffer,
+): Promise<string> {
+  const after = ofBytes(bytes);
+  await prepareChange(context, place, { before: undoCopy(old), after });
+  await putFile(place, { chunks: () => [bytes] });
+  return after;
+}
+
+function writeText(place: CheckedPath<"write">, content: string, context: CallContext, replace: "known" | "any") {
+  const { session, limits, signal } = context;
+  return inTurn("write", [place], signal, async () => {
+    const old = (await statOf(place.real)) && (await loadForChange(place, limits));
+    if (old && replace === "known") {
+      const known = await recall(session, place);
+      if (!known || !isUnchanged(old, known)) {
+        const fault = known ? "has changed since this session read it" : "exists, and this session has not read it";
+        throw new ToolError("conflict", `${place.shown} ${fault}. Read it, then write it again.`);
+      }
+    }
+    const bytes = old ? inStyleOf(old.bytes, content, place.shown) : Buffer.from(content);
+    remember(session, place, await save(context, place, old, bytes));
+    return { path: place.shown, bytes: bytes.length };
+  });
+}
+
+/** The check for a path that is to become a file. A final slash would be dropped without a word. */
+export async function checkTarget(path: string, access: Access, link?: "keep"): Promise<CheckedPath<"write">> {
+  if (path.endsWith("/")) throw new ToolError("invalid_arguments", `${path} names a directory. Add the file's name.`);
+  return access.write(path, link && { link });
+}
+
+const output = z.object({ path: z.string(), bytes: z.number() });
+
+export const write = fileTool({
+  name: "write",
+  pair: "write_file",
+  description: "Create a file and its folders, or replace one that this session has read.",
+  needs: ["write"],
+  input: z
+    .strictObject({ path: pathField, content: z.string().optional(), file_text: z.string().optional() })
+    .refine(({ content, file_text }) => (content ?? file_text) !== undefined, {
+      path: ["content"],
+      error: "is required",
+    })
+    .refine(({ content, file_text }) => (content ?? file_text) === (file_text ?? content), {
+      path: ["file_text"],
+      error: "is another name for content, so give only one",
+    }),
+  output,
+  check: ({ path }, access) => checkTarget(path, access),
+  run: ({ content, file_text }, context, place) => writeText(place, content ?? file_text ?? "", context, "known"),
+});
+
+export const writeFile = fileTool({
+  name: "write_file",
+  pair: "write",
+  bounded: true,
+  description: "Create or replace a file, with no read first.",
+  needs: ["write"],
+  input: z.strictObject({ path: pathField, content: z.string() }),
+  output,
+  check: ({ path }, access) => checkTarget(path, access),
+  run: ({ content }, context, place) => writeText(place, content, context, "any"),
+});
