@@ -1,0 +1,3 @@
+export { formatLine } from "./line.ts";
+export { formatTable } from "./table.ts";
+export { formatValue } from "./value.ts";

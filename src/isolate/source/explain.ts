@@ -1,0 +1,61 @@
+import type { RunError } from "../../shared/api.ts";
+import type { RunErrorCode } from "../../shared/errors.ts";
+import { adviseOnMistake, type Site } from "./mistakes.ts";
+import { substituteForGlobal, substituteForModule } from "./substitutes.ts";
+import { lineRange } from "./text.ts";
+
+export { renderError } from "./render.ts";
+
+interface Context {
+  code: string;
+  /** The names of the granted tools. */
+  tools: () => string[];
+}
+
+const REMEDIES: { readonly [Code in RunErrorCode]?: string } = {
+  cpu_limit:
+    "Look for a loop that never ends, a regular expression that backtracks, or a search inside a loop that a Map or Set would replace.",
+  memory_limit:
+    "Look for a loop that never ends. Otherwise work in batches, and keep only what is needed from each result.",
+  output_limit: "Print less: filter, count or slice in the program, and keep the rest with store(key, value).",
+  call_limit:
+    "Look for a loop that never ends. Otherwise use calls that do more at once, or split the work over several runs.",
+  record_limit: "Ask the tools for less, or split the work over several runs.",
+  stalled:
+    "Every new Promise must call resolve or reject on every path. A tool call is a promise already: await it directly.",
+  store_conflict: "Another run changed a value that this one had loaded. Run the program again.",
+  runner_crashed: "Run it again. If it fails the same way, work on less data at a time.",
+  replay_diverged: "Send the program again as a new run.",
+};
+
+const TOO_SLOW =
+  'Look for a loop or an interval that never ends, and make independent calls together with Promise.all. For more time, make the first line: // @options: {"timeout_ms": 600000}';
+
+function siteOf({ line, column = 1 }: RunError, { code, tools }: Context): Site {
+  const range = line === undefined ? undefined : lineRange(code, line);
+  if (!range) return { code, before: "", rest: "", tools };
+  const offset = Math.min(range.start + column - 1, range.end);
+  return { code, before: code.slice(range.start, offset), rest: code.slice(offset), tools };
+}
+
+function adviseOnImport({ rest, tools }: Site): string | undefined {
+  if (/^import\s*\./.test(rest)) return substituteForGlobal("import.meta", []);
+  const specifier = /^(?:import\b[^"'`;]{0,500}|export\b[^"'`;]{0,500}\bfrom\s*)["'`]([^"'`]{1,200})/.exec(rest)?.[1];
+  return specifier && substituteForModule(specifier, tools());
+}
+
+function advise(error: RunError, context: Context): string | undefined {
+  // Only the host knows which tools are granted, so it can better the parser's hint.
+  if (error.code === "syntax_error") return adviseOnImport(siteOf(error, context)) ?? error.hint;
+  if (error.hint) return error.hint;
+  if (error.code === "program_error") return adviseOnMistake(error.message, siteOf(error, context));
+  // A timeout with a line is a tool's own, and its message has the remedy.
+  if (error.code === "timeout") return error.line === undefined ? TOO_SLOW : undefined;
+  return REMEDIES[error.code];
+}
+
+/** Adds what to do about a failure, where its message does not say. */
+export function explainFailure(error: RunError, context: Context): RunError {
+  const hint = advise(error, context);
+  return hint ? { ...error, hint } : error;
+}
