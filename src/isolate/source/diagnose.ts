@@ -124,7 +124,7 @@ const quoting: Rule = ({ text, rest, token, before, offset }) => {
 
 const inPlaceholder: Rule = ({ open }) =>
   open.at(-1)?.type === tokTypes.dollarBraceL && {
-    hint: "In a template, ${ starts JavaScript. Close it with }, or write \\${ to keep it as text, as a shell variable needs.",
+    hint: "In a template, ${ starts JavaScript. Close it, or write \\${ to keep it as text, as a shell variable needs.",
   };
 
 const brackets: Rule = ({ text, rest, token, open, suspect }) => {

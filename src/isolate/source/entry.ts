@@ -34,7 +34,7 @@ function calleeOf(expression: AnyNode): AnyNode | undefined {
     node = node.argument;
   }
   while (node.type === "CallExpression") {
-    const { callee } = node;
+    const callee: AnyNode = node.callee;
     if (callee.type !== "MemberExpression") return callee;
     if (callee.property.type !== "Identifier" || !PROMISE_METHODS.has(callee.property.name)) return undefined;
     node = callee.object;
