@@ -23,8 +23,10 @@ export interface StoreOptions {
 export async function openStore({ dataDir, database, log }: StoreOptions): Promise<Store> {
   const owner = newId("owner");
   const topics = new Topics(log);
-  if (database !== undefined) throw new SetupError("PostgreSQL is not supported yet.");
-  const driver = await (await import("./sqlite/driver.ts")).openSqlite(dataDir, owner, topics);
+  const driver =
+    database === undefined
+      ? await (await import("./sqlite/driver.ts")).openSqlite(dataDir, owner, topics)
+      : await (await import("./postgres/driver.ts")).openPostgres(database, owner, topics);
   const lease = new Lease(owner, driver, topics, log);
   try {
     await lease.start();
