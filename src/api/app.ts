@@ -5,6 +5,7 @@ import { Refusal } from "../shared/errors.ts";
 import { createIdentify, guard } from "./access.ts";
 import type { Api, ApiContext, ApiEnv } from "./env.ts";
 import { explain, problemOf, problemResponse } from "./problem.ts";
+import { mountMcp } from "./routes/mcp.ts";
 import { mountPublic } from "./routes/public.ts";
 import { mountRuns } from "./routes/runs.ts";
 import { mountService } from "./routes/service.ts";
@@ -53,6 +54,7 @@ export function createApp(runtime: Runtime): Hono<ApiEnv> {
   mountTools(app, core);
   mountSessions(app, core);
   mountStore(app, core);
+  mountMcp(app, core);
   mountService(app, core);
   return app;
 }

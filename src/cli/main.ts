@@ -9,6 +9,7 @@ const COMMANDS = new Map<string, () => Promise<{ command: Command }>>([
   ["serve", () => import("./commands/serve.ts")],
   ["run", () => import("./commands/run.ts")],
   ["tools", () => import("./commands/tools.ts")],
+  ["mcp", () => import("./commands/mcp.ts")],
   ["undo", () => import("./commands/undo.ts")],
 ]);
 

@@ -1,0 +1,29 @@
+import { type CallToolResult, type ContentBlock, isSpecType } from "@modelcontextprotocol/server";
+import type { Run } from "../../shared/api.ts";
+import { CHARS_PER_TOKEN, DEFAULT_OPTIONS } from "../../shared/limits.ts";
+import { shorten } from "../../tools/catalog/naming.ts";
+
+/** A direct call's result that is MCP content already, as an upstream server's image or resource is. */
+function blocksOf({ kind, status, value }: Run): ContentBlock[] | undefined {
+  if (kind !== "call" || status !== "completed" || !Array.isArray(value)) return undefined;
+  if (!value.every(isSpecType.ContentBlock) || value.every(({ type }) => type === "text")) return undefined;
+  const chars = Math.ceil(
+    (DEFAULT_OPTIONS.max_output_tokens * CHARS_PER_TOKEN) / value.filter(({ type }) => type === "text").length,
+  );
+  return value.map((block) => (block.type === "text" ? { ...block, text: shorten(block.text, chars) } : block));
+}
+
+export function failure(text: string): CallToolResult {
+  return { content: [{ type: "text", text }], isError: true };
+}
+
+/** What a model should see of a run that has ended. The whole value is left out, since clients show models everything. */
+export function resultOf(run: Run): CallToolResult {
+  const silence = run.kind === "program" ? "The program completed, and printed nothing." : "(empty)";
+  const text = run.output || (run.images.length > 0 ? "" : silence);
+  return {
+    content: blocksOf(run) ?? [...(text ? [{ type: "text" as const, text }] : []), ...run.images],
+    isError: run.status === "failed",
+    _meta: { "codemode-runtime/run": run.id },
+  };
+}

@@ -1,0 +1,71 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  type McpRequestContext,
+  Server,
+  type ServerContext,
+  type Tool,
+} from "@modelcontextprotocol/server";
+import type { Caller, Core } from "../../runtime/types.ts";
+import type { JsonSchema, RequestScope } from "../../shared/api.ts";
+import { isObject, type JsonObject } from "../../shared/json.ts";
+import { VERSION } from "../../shared/package.ts";
+import { needsOperator, type Peer, ToolCall } from "./tool-call.ts";
+
+/** Whom a server acts for. With no session, each client gets the one that is named after it. */
+export interface Principal {
+  caller: Caller;
+  scope: Omit<RequestScope, "interactive">;
+}
+
+function describeTool(name: string, description: string, schema: JsonSchema, readOnlyHint: boolean): Tool {
+  return { name, description, inputSchema: { ...schema, type: "object" }, annotations: { readOnlyHint } };
+}
+
+async function listTools(core: Core, { caller, scope }: Peer): Promise<Tool[]> {
+  const catalog = await core.catalog(await core.scope(caller, scope));
+  if (!core.config.codemode.enabled) {
+    return catalog
+      .declared()
+      .map((tool) => describeTool(tool.name, tool.description, tool.input.jsonSchema(), tool.readOnly));
+  }
+  const { name, description, input_schema } = catalog.listing().codemode;
+  // Never marked read-only, since a tool with side effects may arrive later.
+  return [describeTool(name, description, input_schema, false)];
+}
+
+/** An empty `elicitation` means forms, as it did before there was a second mode. */
+function showsForms(capabilities: unknown): boolean {
+  const elicitation = isObject(capabilities) ? capabilities.elicitation : undefined;
+  return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
+}
+
+function sessionNamedAfter(client: unknown): string {
+  const name = isObject(client) && typeof client.name === "string" ? client.name : "client";
+  return `mcp-${name.slice(0, 100).replace(/[^\w.-]/g, "-")}`;
+}
+
+/** The server for one connection or, over HTTP in the 2026-07-28 revision, for one request. */
+export function createMcpServer(core: Core, { caller, scope }: Principal, era: McpRequestContext["era"]): Server {
+  const server = new Server(
+    { name: "codemode-runtime", version: VERSION },
+    { capabilities: { tools: { listChanged: true } } },
+  );
+
+  function peerOf(context: ServerContext): Peer {
+    const envelope: JsonObject = { ...context.mcpReq.envelope };
+    const modern = era === "modern";
+    const forms = showsForms(modern ? envelope[CLIENT_CAPABILITIES_META_KEY] : server.getClientCapabilities());
+    const session = scope.session ?? sessionNamedAfter(envelope[CLIENT_INFO_META_KEY]);
+    const interactive = forms || needsOperator(core, caller);
+    return { caller, modern, showsForms: forms, scope: { ...scope, session, interactive } };
+  }
+
+  server.setRequestHandler("tools/list", async (_request, context) => ({
+    tools: await listTools(core, peerOf(context)),
+  }));
+  server.setRequestHandler("tools/call", ({ params }, context) =>
+    new ToolCall(core, peerOf(context), context).serve(params),
+  );
+  return server;
+}

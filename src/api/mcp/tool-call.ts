@@ -1,0 +1,183 @@
+import {
+  type CallToolRequest,
+  type CallToolResult,
+  type InputRequiredResult,
+  inputRequired,
+  ProtocolError,
+  ProtocolErrorCode,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { z } from "zod";
+import { parseRequest } from "../../runtime/requests.ts";
+import type { Caller, Core } from "../../runtime/types.ts";
+import type { Answer, Pending, RequestScope, Run } from "../../shared/api.ts";
+import { messageOf, Refusal } from "../../shared/errors.ts";
+import { explain } from "../problem.ts";
+import { answerFrom, formFor, refusal } from "./forms.ts";
+import { Progress } from "./progress.ts";
+import { failure, resultOf } from "./result.ts";
+
+/** Who is calling, and what their client can do. */
+export interface Peer {
+  caller: Caller;
+  scope: RequestScope & { session: string };
+  /** In the 2026-07-28 revision, a server asks by ending the request, and the client sends it again with answers. */
+  modern: boolean;
+  showsForms: boolean;
+}
+
+/** Models send null or "" for an argument that they mean to leave out. */
+const programArguments = z.object({ code: z.string(), reuse: z.string().nullish() });
+
+export function needsOperator({ config }: Core, caller: Caller): boolean {
+  return config.approvals === "operator" && !caller.operator;
+}
+
+/** One `tools/call` request: it starts a run, or goes on with the one that an earlier request left waiting. */
+export class ToolCall {
+  readonly #core: Core;
+  readonly #peer: Peer;
+  readonly #request: ServerContext["mcpReq"];
+  readonly #progress: Progress | undefined;
+  #runId: string | undefined;
+
+  constructor(core: Core, peer: Peer, context: ServerContext) {
+    this.#core = core;
+    this.#peer = peer;
+    this.#request = context.mcpReq;
+    this.#progress = Progress.for(context);
+  }
+
+  async serve(params: CallToolRequest["params"]): Promise<CallToolResult | InputRequiredResult> {
+    const { signal } = this.#request;
+    const cancel = () => void this.#cancel();
+    signal.addEventListener("abort", cancel);
+    try {
+      const state = this.#request.requestState<string>();
+      return await this.#finish(await (state === undefined ? this.#start(params) : this.#rejoin(state)));
+    } catch (error) {
+      if (error instanceof ProtocolError || signal.aborted) throw error;
+      return failure(explain(error, this.#core.log).detail);
+    } finally {
+      signal.removeEventListener("abort", cancel);
+      this.#progress?.stop();
+    }
+  }
+
+  async #start({ name, arguments: args = {} }: CallToolRequest["params"]): Promise<Run> {
+    const { runs, config } = this.#core;
+    const { caller, scope } = this.#peer;
+    const { signal, _meta } = this.#request;
+    const traceparent = typeof _meta?.traceparent === "string" ? _meta.traceparent : undefined;
+    const options = { signal, traceparent, onStart: (id: string) => this.#adopt(id) };
+    if (!config.codemode.enabled) {
+      const run = await runs.call(caller, { ...scope, tool: name, args }, options);
+      if (run.error?.code === "unknown_tool")
+        throw new ProtocolError(ProtocolErrorCode.InvalidParams, run.error.message);
+      return run;
+    }
+    if (name !== "codemode") {
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        "The only tool is codemode. Its programs call the others.",
+      );
+    }
+    const { code, reuse } = parseRequest(programArguments, args, "the arguments");
+    return runs.run(caller, { ...scope, code, ...(reuse && { reuse }) }, options);
+  }
+
+  /** The state is the run's id. It grants nothing: the same caller could resume that run over HTTP. */
+  async #rejoin(id: string): Promise<Run> {
+    const { caller, scope } = this.#peer;
+    const run = await this.#core.runs.get(caller, id).catch((error) => {
+      if (!(error instanceof Refusal && error.status < 500)) throw error;
+    });
+    if (run?.caller !== caller.name || run.session !== scope.session) {
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The requestState names no run of this session.");
+    }
+    this.#adopt(id);
+    const replies = this.#request.inputResponses ?? {};
+    // A request that is sent twice finds its questions answered, and only waits for the run.
+    const replied = this.#forClient(run).filter((pending) => Object.hasOwn(replies, pending.id));
+    return this.#answer(
+      id,
+      replied.map((pending) => answerFrom(pending, replies[pending.id])),
+    );
+  }
+
+  #adopt(id: string): void {
+    this.#runId = id;
+    void this.#progress?.follow((signal) => this.#core.runs.events(this.#peer.caller, id, { signal }));
+  }
+
+  async #finish(started: Run): Promise<CallToolResult | InputRequiredResult> {
+    const { modern, showsForms } = this.#peer;
+    let run = started;
+    while (run.status !== "completed" && run.status !== "failed") {
+      this.#request.signal.throwIfAborted();
+      const asked = this.#forClient(run);
+      if (asked.length === 0) run = await this.#awaitOthers(run);
+      else if (modern && showsForms) {
+        const forms = asked.map((pending) => [pending.id, inputRequired.elicit(formFor(pending))]);
+        return inputRequired({ inputRequests: Object.fromEntries(forms), requestState: run.id });
+      } else run = await this.#answer(run.id, [await this.#elicit(asked[0] as Pending)]);
+    }
+    return resultOf(run);
+  }
+
+  #forClient({ pending }: Run): Pending[] {
+    return pending.filter(({ kind }) => kind !== "approval" || !needsOperator(this.#core, this.#peer.caller));
+  }
+
+  async #elicit(pending: Pending): Promise<Answer> {
+    if (!this.#peer.showsForms) return refusal(pending, "this MCP client cannot ask its user.");
+    const { send, signal } = this.#request;
+    const timeout = Math.min(this.#core.config.limits.waitMs, 2 ** 31 - 1);
+    try {
+      return answerFrom(
+        pending,
+        await send({ method: "elicitation/create", params: formFor(pending) }, { signal, timeout }),
+      );
+    } catch (error) {
+      signal.throwIfAborted();
+      return refusal(pending, `the MCP client could not ask its user: ${messageOf(error).slice(0, 500)}`);
+    }
+  }
+
+  async #answer(id: string, answers: Answer[]): Promise<Run> {
+    const { runs } = this.#core;
+    const { caller } = this.#peer;
+    const { signal } = this.#request;
+    try {
+      if (answers.length > 0) return await runs.resume(caller, id, { answers }, { signal });
+    } catch (error) {
+      // Someone else has answered meanwhile, or the run has ended.
+      const { pending } = await runs.get(caller, id);
+      if (answers.every((answer) => pending.some((open) => open.id === answer.id))) throw error;
+    }
+    return runs.settled(caller, id, signal);
+  }
+
+  /** Until an operator has answered, and the run has ended or waits for something else. */
+  async #awaitOthers({ id, pending }: Run): Promise<Run> {
+    const { runs, store } = this.#core;
+    const { signal } = this.#request;
+    const changed = Promise.withResolvers<void>();
+    const wake = () => changed.resolve();
+    const unwatch = store.watch(id, wake);
+    signal.addEventListener("abort", wake);
+    try {
+      const now = await runs.get(this.#peer.caller, id);
+      if (now.status === "waiting" && JSON.stringify(now.pending) === JSON.stringify(pending)) await changed.promise;
+    } finally {
+      unwatch();
+      signal.removeEventListener("abort", wake);
+    }
+    return runs.settled(this.#peer.caller, id, signal);
+  }
+
+  /** A run that is waiting has had its reply, so the signal that it was started with no longer reaches it. */
+  async #cancel(): Promise<void> {
+    if (this.#runId) await this.#core.runs.cancel(this.#peer.caller, this.#runId).catch(() => {});
+  }
+}
