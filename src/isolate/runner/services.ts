@@ -9,6 +9,22 @@ function partsOf(url: URL): UrlParts {
   return { href, origin, protocol, username, password, host, hostname, port, pathname, search, hash };
 }
 
+/** How many bytes at the end begin a character that is not complete. No decoder is kept between requests. */
+function unfinishedBytes(buffer: Buffer, encoding: string): number {
+  if (encoding.startsWith("utf-16")) {
+    const odd = buffer.length % 2;
+    const highByte = buffer[buffer.length - odd - (encoding === "utf-16le" ? 1 : 2)] ?? 0;
+    return highByte >= 0xd8 && highByte <= 0xdb ? odd + 2 : odd;
+  }
+  const decode = (bytes: Buffer, stream: boolean) =>
+    new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes, { stream });
+  const streamed = decode(buffer, true);
+  for (let held = 0; held < Math.min(MAX_CHARACTER_BYTES, buffer.length); held++) {
+    if (decode(buffer.subarray(0, buffer.length - held), false) === streamed) return held;
+  }
+  return buffer.length;
+}
+
 const OPERATIONS: Operations = {
   parseUrl: ({ input, base }) => partsOf(new URL(input, base)),
 
@@ -23,14 +39,9 @@ const OPERATIONS: Operations = {
   decode({ encoding, bytes, fatal, ignoreBOM, stream }) {
     if (typeof bytes !== "string") throw new TypeError("bytes must be a string");
     const buffer = Buffer.from(bytes, "latin1");
-    const text = new TextDecoder(encoding, { fatal, ignoreBOM }).decode(buffer, { stream });
-    if (!stream) return { text, held: 0 };
-    // No decoder is kept between requests, so find the bytes that this one was still holding.
-    for (let held = 0; held < Math.min(MAX_CHARACTER_BYTES, buffer.length); held++) {
-      const finished = new TextDecoder(encoding, { ignoreBOM }).decode(buffer.subarray(0, buffer.length - held));
-      if (finished === text) return { text, held };
-    }
-    return { text: "", held: buffer.length };
+    const held = stream ? unfinishedBytes(buffer, encoding) : 0;
+    const finished = buffer.subarray(0, buffer.length - held);
+    return { text: new TextDecoder(encoding, { fatal, ignoreBOM }).decode(finished), held };
   },
 };
 

@@ -5,7 +5,7 @@ const SHEBANG = /\s*#!.*/y;
 const LEADING_OPTIONS = /\s*\/\/[ \t]*@options\b.*/y;
 // On a line of its own a fence takes any label. With code beside it, only a language is told from that code.
 const FENCE =
-  /\s*(`{3,}|~{3,})(?:[ \t]*[\w+#.-]+(?:[ \t]+[\w-]+=(?:"[^"\n]*"|\S+))*[ \t]*(?=[\r\n])|(?:[jt]s|javascript|typescript)\b)?/y;
+  /\s*(`{3,}|~{3,})(?:[ \t]*[\w+#.-]+(?:[ \t]+(?:title|filename)=.*|[ \t]*(?=[\r\n]))|(?:[jt]s|javascript|typescript)\b)?/y;
 
 function skip(pattern: RegExp, code: string, offset: number): number {
   return offset + (matchAt(pattern, code, offset)?.[0].length ?? 0);

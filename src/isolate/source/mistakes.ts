@@ -136,14 +136,21 @@ const notIterable: Advice = (site, subject = "") => {
   );
 };
 
+/** The expression whose field is read at the end of a text: `a.b[0]` in `x = a.b[0].`. */
+function chainEnding(text: string): string {
+  const chain = text.replace(/\??\.?$/, "");
+  let start = chain.length;
+  for (let depth = 0; start > 0; start--) {
+    const character = chain[start - 1] ?? "";
+    if (")]".includes(character)) depth++;
+    else if (depth > 0 && "([".includes(character)) depth--;
+    else if (depth === 0 && !/[\w$.?]/.test(character)) break;
+  }
+  return chain.slice(start).replace(/^[.?]+/, "");
+}
+
 const readOfNothing: Advice = (site, nothing = "") => {
-  const chain =
-    /((?:[\w$]+|\[[^[\]]{0,40}\]|\([^()]{0,80}\)|\??\.){1,12}?)\??\.?$/.exec(
-      site.before
-        .slice(-200)
-        .replace(/[\w$]+$/, "")
-        .trimEnd(),
-    )?.[1] ?? "";
+  const chain = chainEnding(site.before.slice(-200));
   const root = /^[\w$]*/.exec(chain)?.[0] ?? "";
   const unawaited =
     chain !== root && missingAwait(/^tools\.[\w$]+\(/.test(chain) ? `${chain.split("(")[0]}(...)` : root, site);

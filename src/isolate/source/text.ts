@@ -49,5 +49,5 @@ export function matchAt(pattern: RegExp, text: string, offset: number): RegExpEx
 }
 
 export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+  return (text.length > length ? `${text.slice(0, length)}…` : text).toWellFormed();
 }
