@@ -1,0 +1,74 @@
+// What each search service is sent, and where its reply keeps the results.
+import { z } from "zod";
+import type { SearchSettings } from "../../shared/config.ts";
+
+export interface SearchResult {
+  title: string;
+  url: string;
+  snippet: string;
+}
+
+export interface Provider {
+  /** Undefined for a service that the operator hosts. */
+  baseUrl?: string;
+  /** Undefined for one that needs no key. */
+  apiKeyEnv?: string;
+  request(query: string, limit: number): { path: string; query?: Record<string, string>; json?: object };
+  authorization(key: string): Record<string, string>;
+  reply: z.ZodType<SearchResult[]>;
+  /** What to tell the operator about a 401 or 403. */
+  refusal: string;
+}
+
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value ?? "");
+const bearer = (key: string) => ({ authorization: `Bearer ${key}` });
+const WRONG_KEY = "The operator should check the API key.";
+
+const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: " " };
+
+/** Brave's texts are HTML, with the query's words in bold. */
+function unmarked(html: string): string {
+  return html.replace(/<\/?strong>|&(?:#x([\da-f]{1,5})|#(\d{1,6})|(\w{2,4}));/gi, (whole, hex, decimal, name) => {
+    if (hex || decimal) return String.fromCodePoint(hex ? Number.parseInt(hex, 16) : Number(decimal));
+    return name ? (ENTITIES[name] ?? whole) : "";
+  });
+}
+
+const contentResults = z
+  .object({ results: z.array(z.object({ title: text, url: text, content: text })) })
+  .transform(({ results }) => results.map(({ title, url, content }) => ({ title, url, snippet: content })));
+
+const braveResult = z
+  .object({ title: text, url: text, description: text })
+  .transform(({ title, url, description }) => ({ title: unmarked(title), url, snippet: unmarked(description) }));
+
+export const PROVIDERS: Record<SearchSettings["provider"], Provider> = {
+  brave: {
+    baseUrl: "https://api.search.brave.com",
+    apiKeyEnv: "BRAVE_API_KEY",
+    request: (q, limit) => ({ path: "/res/v1/web/search", query: { q, count: String(limit) } }),
+    authorization: (key) => ({ "x-subscription-token": key }),
+    // With no results, `web` is left out.
+    reply: z
+      .object({ web: z.object({ results: z.array(braveResult) }).nullish() })
+      .transform(({ web }) => web?.results ?? []),
+    refusal: WRONG_KEY,
+  },
+  tavily: {
+    baseUrl: "https://api.tavily.com",
+    apiKeyEnv: "TAVILY_API_KEY",
+    request: (query, limit) => ({ path: "/search", json: { query, max_results: limit } }),
+    authorization: bearer,
+    reply: contentResults,
+    refusal: WRONG_KEY,
+  },
+  searxng: {
+    request: (q) => ({ path: "/search", query: { q, format: "json" } }),
+    authorization: bearer,
+    reply: contentResults,
+    refusal: "The operator should add json to search.formats in SearXNG's settings.yml.",
+  },
+};
