@@ -9,7 +9,7 @@ export function isGlob(text: string): boolean {
   return /[*?[]/.test(text);
 }
 
-/** Splits at the commas that are outside braces and brackets. */
+/** Splits at the commas that are outside braces. */
 export function splitAtCommas(text: string): string[] {
   const parts: string[] = [];
   let depth = 0;

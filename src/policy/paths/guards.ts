@@ -14,14 +14,14 @@ export function gitControl(path: string): string | undefined {
   const names = path.split("/");
   // Lower case, since on some file systems .GIT is .git.
   const folded = path.toLowerCase().split("/");
-  const git = folded.lastIndexOf(".git");
-  if (git < 0) return undefined;
-  if (git === names.length - 1) return path;
-  const nested = folded[git + 1] === "modules" || folded[git + 1] === "worktrees";
-  const control = folded.findIndex(
-    (name, at) => (nested ? at > git + 2 : at === git + 1) && GIT_CONTROLS.includes(name),
-  );
-  return control < 0 ? undefined : names.slice(0, control + 1).join("/");
+  let inside = false;
+  for (const [at, name] of folded.entries()) {
+    // Submodules and worktrees have folders of their own below .git, at a depth that depends on their names.
+    inside ||= folded[at - 3] === ".git" && ["modules", "worktrees"].includes(folded[at - 2] ?? "");
+    if ((inside || folded[at - 1] === ".git") && GIT_CONTROLS.includes(name)) return names.slice(0, at + 1).join("/");
+  }
+  // A file named .git sends git to another folder.
+  return folded.at(-1) === ".git" ? path : undefined;
 }
 
 export class Guards {

@@ -45,7 +45,8 @@ export class PathPolicy {
     const linked = this.guards.git.some((rule) => rule.covers(real));
     const control = gitControl(real) ?? (linked || gitControl(spelled) ? real : undefined);
     if (control === undefined) return undefined;
-    const names = (rule: PathRule) => rule.covers(real) && (rule.names(control) || gitControl(`/${rule.entry}`));
+    // A glob such as **/.git/hooks names it too.
+const names = (rule: PathRule) => rule.covers(real) && (rule.names(control) || gitControl(`${rule.entry}/`));
     // The operator must name it. An operator's layer spells out every kind; a profile need only not take it away.
     const named = this.layers
       .filter(({ permissions, profile }) => !profile && KINDS.every((kind) => permissions.allow?.[kind] !== undefined))

@@ -7,6 +7,8 @@ import { below, child, entryAt, realPath, startingAt, trace, within } from "./re
 interface Area {
   root: string;
   glob?: Glob | undefined;
+  /** A pattern taken as a name, in case a file is called that. */
+  unlikely?: boolean;
 }
 
 export function expandHome(path: string): string {
@@ -18,7 +20,8 @@ function parse(entry: string, workspace: string, anyDepth: boolean): Area[] {
   for (const pattern of [entry, ...expandBraces(entry)]) {
     // A name such as app/[id] means itself too.
     const literal = startingAt(workspace, expandHome(pattern));
-    if (!pattern.includes("*") || entryAt(literal)) areas.set(pattern, { root: literal });
+    if (!pattern.includes("*") || entryAt(literal))
+      areas.set(pattern, { root: literal, unlikely: /[*?[{]/.test(pattern) });
     const names = pattern.split("/");
     const first = names.findIndex(isGlob);
     if (first < 0) continue;
@@ -61,7 +64,7 @@ export class PathRule {
     this.entry = entry;
     this.#forbids = effect === "forbids";
     this.#written = parse(entry, workspace, this.#forbids);
-    this.#first = this.#written.map(({ root, glob }) => ({ root: realPath(root), glob }));
+    this.#first = this.#written.map((area) => ({ ...area, root: realPath(area.root) }));
   }
 
   /** Kept for one turn of the event loop, which a whole batch of calls shares. */
@@ -105,9 +108,9 @@ export class PathRule {
   /** The real paths at the top of what it covers today. */
   async expand(): Promise<string[]> {
     const found: string[] = [];
-    for (const { root, glob } of this.#resolved().areas) {
+    for (const { root, glob, unlikely } of this.#resolved().areas) {
       if (glob) await collect(root, glob, glob.start, found);
-      else found.push(root);
+      else if (!unlikely || entryAt(root)) found.push(root);
     }
     return found.map(realPath);
   }
