@@ -66,6 +66,8 @@ export async function startPostgres() {
   const port = await freePort();
   const urlOf = (name) => `postgres://postgres@127.0.0.1:${port}/${name}`;
   const settings = [`port=${port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=16MB"];
+  // Only the server is ever crashed, not the machine, so what it has written is safe without a flush.
+  settings.push("fsync=off");
   let running: { end(signal: NodeJS.Signals): Promise<void> } | undefined;
   let databases = 0;
 

@@ -15,7 +15,7 @@ export function isBusy(error: unknown): boolean {
 
 /** A quota or a limit on file size shows as a failed write. */
 export function isFull(error: unknown): boolean {
-  return hasCode(error, "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "ENOSPC", "EDQUOT");
+  return hasCode(error, "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE");
 }
 
 export function isDamage(error: unknown): boolean {

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import { messageOf, SetupError, systemCode } from "../../shared/errors.ts";
-import { diskFull, tooNew } from "../failures.ts";
+import { tooNew } from "../failures.ts";
 import { migrations } from "../migrations.ts";
 import { BUSY_LIMIT_MS, isBusy, isDamage, isFull } from "./errors.ts";
 
@@ -92,6 +92,6 @@ function explain(cause: unknown, path: string): SetupError {
   let remedy = "Check that this user can write to its folder, or use another --data-dir.";
   if (isDamage(cause)) remedy = "It has not been changed. Restore it from a backup, or move it away to start afresh.";
   if (isBusy(cause)) remedy = "Another process has kept it locked. Let that finish, or use another --data-dir.";
-  if (isFull(cause)) remedy = diskFull(cause).message;
+  if (isFull(cause) || systemCode(cause) === "ENOSPC") remedy = "Free some space on its disk.";
   return new SetupError(`Cannot open the database ${path}: ${messageOf(cause)}. ${remedy}`, { cause });
 }
