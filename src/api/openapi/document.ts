@@ -13,7 +13,7 @@ export const document: object = description.getOpenAPI31Document({
     title: "codemode-runtime",
     version: VERSION,
     description: "Runs an AI agent's tool calls as one short, sandboxed program.",
-    license: { name: "MIT", identifier: "MIT" },
+    license: { name: "MIT" },
   },
   servers: [{ url: "." }],
   // The empty alternative is a service on loopback that has no tokens.
