@@ -34,7 +34,7 @@ const notJavaScript: Rule = ({ text, line, rest }) => {
   const sent = line.trim().slice(0, 500);
   if (/^\s*\{\s*"\w+"\s*:/.test(text))
     return { hint: "This is JSON. Send the program's own text, such as: return await tools.name({ … })" };
-  if (PYTHON.test(sent)) {
+  if ([sent, ...text.trimStart().split("\n", 1)].some((one) => PYTHON.test(one.trim().slice(0, 500)))) {
     return {
       hint: "This looks like Python. Write JavaScript: const x = await tools.name({ key: value }); console.log(x)",
     };
@@ -70,8 +70,9 @@ const modules: Rule = ({ rest }) =>
   };
 
 const awaitOutsideAsync: Rule = ({ previous, before, rest }) => {
-  const atAwait = previous === "for" && /^await\b/.test(rest);
-  if (!atAwait && (previous !== "await" || !/^[\w$"'{]/.test(rest))) return undefined;
+  // One parser stops at the word, and the other after it.
+  const atAwait = /^await\b/.test(rest) && (previous === "for" || !VALUE_END.test(previous) || previous === "return");
+  if (!atAwait && (previous !== "await" || !VALUE_START.test(rest))) return undefined;
   return {
     message: "'await' is used in a function that is not async",
     offset: atAwait ? undefined : before.at(-1)?.start,
@@ -114,18 +115,30 @@ const quoting: Rule = ({ text, rest, token, before, offset }) => {
   if (touches && last?.type === tokTypes.backQuote && /^[\w$]/.test(rest)) {
     return { hint: "The backtick just before this ends the template. Inside a template, write \\` for a backtick." };
   }
+  if (!token && rest.startsWith("/*")) return { hint: "Close the comment with */." };
   if (!token && text[offset - 1] === "/") {
+    if (/^\(\?[ims]+\)/.test(rest)) return { hint: "Flags go after the pattern: /abc/i." };
     return {
-      hint: "A bare / starts a regular expression. Quote a path; in a pattern, escape / ( [ and put flags at the end: /a\\/b/i.",
+      hint: "A bare / starts a regular expression. Put a path in quotes. In a pattern, write a literal / ( or [ with a backslash.",
     };
+  }
+  if (!token && /\\[ux]?$/.test(text.slice(Math.max(0, offset - 2), offset))) {
+    return { hint: "A backslash in a string starts an escape. Write a literal one as \\\\, or use String.raw`…`." };
   }
   return undefined;
 };
 
-const inPlaceholder: Rule = ({ open }) =>
-  open.at(-1)?.type === tokTypes.dollarBraceL && {
+const inPlaceholder: Rule = ({ open, before, rest }) => {
+  const placeholder = open.at(-1);
+  if (placeholder?.type !== tokTypes.dollarBraceL) return undefined;
+  // A backtick that was meant to end the template starts another.
+  const unclosed = before.at(-1)?.type === tokTypes.backQuote && !rest.includes("`");
+  if (unclosed)
+    return { message: "This '${' is never closed", offset: placeholder.start, hint: "Add the missing '}'." };
+  return {
     hint: "In a template, ${ starts JavaScript. Close it, or write \\${ to keep it as text, as a shell variable needs.",
   };
+};
 
 const brackets: Rule = ({ text, rest, token, open, suspect }) => {
   const innermost = open.at(-1);
@@ -147,25 +160,15 @@ const brackets: Rule = ({ text, rest, token, open, suspect }) => {
       : rest[0] === ";" && innermost?.type !== tokTypes.braceL);
   if (!ends || !innermost) return undefined;
   const culprit = suspect ?? innermost;
-  return { hint: `Close ${describeBracket(text, culprit)} with '${closerOf(culprit)}' first.` };
+  const orRemove = rest[0] === ";" ? "" : `, or remove this '${rest[0]}'`;
+  return { hint: `Close ${describeBracket(text, culprit)} with '${closerOf(culprit)}' first${orRemove}.` };
 };
 
-const names: Rule = ({ text, token, previous, before, rest }) => {
-  if (token?.type.keyword && /^(?:const|let|var|function)$/.test(previous)) {
-    return { hint: `'${token.type.keyword}' is a reserved word. Choose another name.` };
-  }
-  if (token?.type !== tokTypes.name) return undefined;
-  const name = text.slice(token.start, token.end);
-  const declares = (word: string) => /^(?:const|let|var|function|class)$/.test(word);
-  const first = before.find((other, index) => {
-    const keyword = before[index - 1];
-    return keyword && text.slice(other.start, other.end) === name && declares(text.slice(keyword.start, keyword.end));
-  });
-  if (!first || !declares(previous) || !rest.startsWith(name)) return undefined;
-  return {
-    hint: `'${name}' was declared on line ${positionAt(text, first.start).line}. Give this one another name, or declare it once with let and assign to it.`,
+const reservedWord: Rule = ({ token, previous }) =>
+  token?.type.keyword !== undefined &&
+  /^(?:const|let|var|function)$/.test(previous) && {
+    hint: `'${token.type.keyword}' is a reserved word. Choose another name.`,
   };
-};
 
 const punctuation: Rule = ({ text, rest, previous, open, before }) => {
   const innermost = open.at(-1);
@@ -189,11 +192,11 @@ const RULES = [
   prose,
   modules,
   awaitOutsideAsync,
+  inPlaceholder,
   strayCharacter,
   quoting,
-  inPlaceholder,
   brackets,
-  names,
+  reservedWord,
   punctuation,
 ];
 
@@ -232,7 +235,7 @@ function find(scene: Scene, language: "js" | "ts" | undefined): Partial<Finding>
 
 function nameToken({ message, token, text, rest }: Scene): string {
   if (rest.trim() === "") return "The program ends in the middle of a statement";
-  if (message !== "Unexpected token" || !token) return shorten(message, 200);
+  if (!token || !/^(?:Unexpected token|Expected|Expression expected)/.test(message)) return shorten(message, 200);
   return `Unexpected '${shorten(text.slice(token.start, token.end), 40)}'`;
 }
 

@@ -46,7 +46,10 @@ function adviseOnImport({ rest, tools }: Site): string | undefined {
 
 function advise(error: RunError, context: Context): string | undefined {
   // Only the host knows which tools are granted, so it can better the parser's hint.
-  if (error.code === "syntax_error") return adviseOnImport(siteOf(error, context)) ?? error.hint;
+  if (error.code === "syntax_error") return {
+ const site = siteOf(error, context);
+ return adviseOnImport(site) ?? error.hint ?? adviseOnMistake(error.message, site);
+}
   if (error.hint) return error.hint;
   if (error.code === "program_error") return adviseOnMistake(error.message, siteOf(error, context));
   // A timeout with a line is a tool's own, and its message has the remedy.

@@ -165,6 +165,10 @@ const readOfNothing: Advice = (site, nothing = "") => {
 };
 
 const MISTAKES: [RegExp, Advice][] = [
+  [
+    /Identifier '.+' has already been declared/,
+    () => "Give this one another name, or declare it once with let and assign to it.",
+  ],
   [/^ReferenceError: (\S+) is not defined/, notDefined],
   [
     /^ReferenceError: Cannot access '(.+)' before init/,

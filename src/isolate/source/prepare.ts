@@ -23,6 +23,8 @@ export interface Prepared {
 type Parsed = JavaScript & { program: Program };
 
 const LEADING_COMMENTS = /(?:\s+|\/\/.*|\/\*[\s\S]*?\*\/){0,1000}/y;
+/** JavaScript that breaks here is broken as TypeScript too, though the compiler may only say so later. */
+const NEVER_A_TYPE = /["'}#]/y;
 const ANONYMOUS_FUNCTION = /(?:async\s+)?function\s*[(<]/y;
 
 /** Puts a line of ours above the text. A function with no name is no statement, but it can be a default export. */
@@ -46,8 +48,9 @@ function parse(text: string, language: "js" | "ts" | undefined): Parsed | Fault 
   if (valid && !mayHaveTypeArguments(text)) return asJavaScript;
   const converted = toJavaScript(text);
   if ("offset" in converted) {
+    if (valid || matchAt(NEVER_A_TYPE, text, asJavaScript.offset)) return asJavaScript;
     // The parser that got further was reading the right language.
-    return valid || asJavaScript.offset >= converted.offset ? asJavaScript : converted;
+    return asJavaScript.offset >= converted.offset ? asJavaScript : converted;
   }
   if (valid && !language && (converted.origin || !erasesTypes(text, converted.text, asJavaScript.program))) {
     return asJavaScript;

@@ -21,6 +21,9 @@ class BodyParser extends Parser {
   get allowUsing(): boolean {
     return true;
   }
+
+  /** The engine reports a name that is declared twice. Acorn's own search is quadratic in the number of names. */
+  declareName(): void {}
 }
 
 export function parseBody(text: string): Program | Fault {
