@@ -1,7 +1,7 @@
 import type { RunError } from "../../shared/api.ts";
 import type { RunErrorCode } from "../../shared/errors.ts";
 import { adviseOnMistake, type Site } from "./mistakes.ts";
-import { substituteForGlobal, substituteForModule } from "./substitutes.ts";
+import { substituteForModule } from "./substitutes.ts";
 import { lineRange } from "./text.ts";
 
 export { renderError } from "./render.ts";
@@ -39,17 +39,18 @@ function siteOf({ line, column = 1 }: RunError, { code, tools }: Context): Site 
 }
 
 function adviseOnImport({ rest, tools }: Site): string | undefined {
-  if (/^import\s*\./.test(rest)) return substituteForGlobal("import.meta", []);
+  if (/^import\s*\./.test(rest))
+    return "A program is always the main one, and paths are relative to the working directory. Remove it.";
   const specifier = /^(?:import\b[^"'`;]{0,500}|export\b[^"'`;]{0,500}\bfrom\s*)["'`]([^"'`]{1,200})/.exec(rest)?.[1];
   return specifier && substituteForModule(specifier, tools());
 }
 
 function advise(error: RunError, context: Context): string | undefined {
   // Only the host knows which tools are granted, so it can better the parser's hint.
-  if (error.code === "syntax_error") return {
- const site = siteOf(error, context);
- return adviseOnImport(site) ?? error.hint ?? adviseOnMistake(error.message, site);
-}
+  if (error.code === "syntax_error") {
+    const site = siteOf(error, context);
+    return adviseOnImport(site) ?? error.hint ?? adviseOnMistake(error.message, site);
+  }
   if (error.hint) return error.hint;
   if (error.code === "program_error") return adviseOnMistake(error.message, siteOf(error, context));
   // A timeout with a line is a tool's own, and its message has the remedy.

@@ -34,7 +34,7 @@ const SUBSTITUTES: [names: string, Substitute][] = [
   ["child_process exec execSync spawn spawnSync execa subprocess $", COMMANDS],
   ["require process Deno Bun os", ANYTHING],
   [
-    "path __dirname __filename import.meta",
+    "path __dirname __filename",
     {
       advice:
         'Paths are plain strings, relative to the working directory: join with "/", and split with path.split("/").',
