@@ -8,7 +8,7 @@ import { dump, expectVersion1 } from "./suite/format.ts";
 import { describeRuns } from "./suite/runs.ts";
 import { describeSessions } from "./suite/sessions.ts";
 import { describeSharing } from "./suite/sharing.ts";
-import { addRun, chunk, open, startChild } from "./support.ts";
+import { addRun, chunk, eventually, open, startChild } from "./support.ts";
 
 const newPlace = async () => ({ dataDir: tempDir() });
 const fileOf = ({ dataDir }) => join(dataDir, "codemode.db");
@@ -75,6 +75,18 @@ describe("the file", () => {
       pages.push(connect(place).pragma("page_count", { simple: true }));
     }
     expect(pages[9]).toBeLessThan(pages[1] * 1.1);
+  });
+
+  test("takes in its log, which is then written from the start", async () => {
+    const place = await newPlace();
+    const store = await open(place);
+    const addLarge = () => addRun(store, "completed", { chunks: [chunk(1, 1, { text: "1".repeat(17e6) })] });
+    for (const size of [17e6, 34e6]) {
+      await addLarge();
+      await eventually(() => expect(statSync(fileOf(place)).size).toBeGreaterThan(size));
+      await eventually(() => expect(connect(place).pragma("wal_checkpoint(PASSIVE)")[0].busy).toBe(0));
+    }
+    expect(statSync(`${fileOf(place)}-wal`).size).toBeLessThan(20e6);
   });
 
   test("on a full disk refuses the write, keeps the rest, and takes what still fits", async () => {

@@ -1,5 +1,5 @@
 import pg from "pg";
-import { closed } from "../failures.ts";
+import { closed, unavailable } from "../failures.ts";
 import { DriverError, throwDriverError, translate } from "./errors.ts";
 
 /** How long to wait for a connection or a heartbeat, and how long the server waits for us inside a transaction. */
@@ -20,7 +20,9 @@ export interface Attempt {
   final: boolean;
 }
 
-export interface ConnectionOptions {
+type Task<T> = (client: pg.ClientBase, attempt: Attempt) => Promise<T>;
+
+interface ConnectionOptions {
   url: string;
   owner: string;
   size: number;
@@ -35,8 +37,12 @@ export class Connections {
   readonly #pool: pg.Pool;
   readonly #open = new Set<pg.ClientBase>();
   readonly #severed = new WeakSet<pg.ClientBase>();
+  /** The pool's own queue would time out, and a database that is only busy must not pass for one that is down. */
+  readonly #waiting: PromiseWithResolvers<void>[] = [];
+  #free: number;
 
   constructor({ url, owner, size, idleMs, connected, lost }: ConnectionOptions) {
+    this.#free = size;
     this.#pool = new pg.Pool({
       connectionString: url,
       max: size,
@@ -64,11 +70,38 @@ export class Connections {
     this.#pool.on("error", () => {});
   }
 
+  async use<T>(task: Task<T>): Promise<T> {
+    if (this.#free > 0) this.#free--;
+    else {
+      const turn = Promise.withResolvers<void>();
+      this.#waiting.push(turn);
+      await turn.promise;
+    }
+    try {
+      return await this.#persist(task);
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next.resolve();
+      else this.#free++;
+    }
+  }
+
+  async #connect(): Promise<pg.PoolClient> {
+    if (this.#pool.ending) throw closed();
+    try {
+      return await this.#pool.connect();
+    } catch (cause) {
+      const refusal = unavailable(new DriverError(cause));
+      // Those in line would each wait as long to learn the same.
+      if (this.#open.size === 0) for (const turn of this.#waiting.splice(0)) turn.reject(refusal);
+      throw refusal;
+    }
+  }
+
   /** Tries again after a deadlock, and on another connection if this one turns out to have been closed. */
-  async use<T>(task: (client: pg.ClientBase, attempt: Attempt) => Promise<T>): Promise<T> {
+  async #persist<T>(task: Task<T>): Promise<T> {
     for (let count = 1; ; count++) {
-      if (this.#pool.ending) throw closed();
-      const client = await this.#pool.connect().catch((cause) => Promise.reject(translate(new DriverError(cause))));
+      const client = await this.#connect();
       const attempt = { final: false };
       try {
         const result = await task(client, attempt);

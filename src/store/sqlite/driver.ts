@@ -5,7 +5,8 @@ import { type Driver, NO_RESULT, type Result, run, type Statement, type Work } f
 import { closed } from "../failures.ts";
 import type { Topics } from "../topics.ts";
 import { Announcements } from "./announcements.ts";
-import { BUSY_LIMIT_MS, isBusy, translate } from "./errors.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import { BUSY_LIMIT_MS, isBusy, isFull, translate } from "./errors.ts";
 import { openFile } from "./file.ts";
 
 export async function openSqlite(dataDir: string, owner: string, topics: Topics): Promise<Driver> {
@@ -19,6 +20,7 @@ class SqliteDriver implements Driver {
   readonly #connection: Sqlite.Database;
   readonly #prepared = new Map<string, Sqlite.Statement>();
   readonly #announcements: Announcements;
+  readonly #checkpoints: Checkpoints;
   readonly #topics: Topics;
   /** Settles when the last waiting transaction has had its turn. */
   #queue: Promise<unknown> | undefined;
@@ -29,6 +31,7 @@ class SqliteDriver implements Driver {
     this.#connection = connection;
     this.#topics = topics;
     this.#announcements = new Announcements(connection, owner, topics);
+    this.#checkpoints = new Checkpoints(connection);
   }
 
   read<T>(work: () => Work<T>): Promise<T> {
@@ -68,6 +71,7 @@ class SqliteDriver implements Driver {
 
   async close(): Promise<void> {
     this.#announcements.stop();
+    await this.#checkpoints.stop();
     this.#connection.close();
   }
 
@@ -88,12 +92,14 @@ class SqliteDriver implements Driver {
     try {
       const result = this.#perform(work(), topics);
       this.#prepare("COMMIT").run();
+      this.#checkpoints.afterCommit();
       // Not at once: a watcher that writes would run inside its caller's call.
       for (const topic of topics) queueMicrotask(() => this.#topics.deliver(topic));
       return result;
     } catch (error) {
       // SQLite has already rolled back after some errors, a full disk among them.
       if (this.#connection.inTransaction) this.#prepare("ROLLBACK").run();
+      if (isFull(error)) this.#checkpoints.now();
       throw error;
     }
   }

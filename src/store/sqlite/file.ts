@@ -44,9 +44,6 @@ function connect(path: string): Sqlite.Database {
     const version = readVersion(connection);
     connection.pragma("journal_mode = WAL");
     connection.pragma("synchronous = NORMAL");
-    // A log that one large record has stretched shrinks again.
-    connection.pragma(`journal_size_limit = ${32 * 1024 * 1024}`);
-    connection.pragma("wal_autocheckpoint = 4000");
     if (version < MIGRATIONS.length) connection.transaction(() => migrate(connection)).immediate();
     return connection;
   } catch (error) {
