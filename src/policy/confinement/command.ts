@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import type { CheckedCommand } from "../types.ts";
 import { Binds } from "./binds.ts";
@@ -39,9 +39,12 @@ function realHome(): string {
 }
 
 /** A read-only mount does not stop a connection, and a socket such as Docker's leads out of the sandbox. */
-async function hostSockets(): Promise<Set<string>> {
+async function hostSockets(): Promise<string[]> {
   const table = await readFile("/proc/net/unix", "utf8").catch(() => "");
-  return new Set(Array.from(table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm), ([, path]) => path ?? ""));
+  const bound = new Set(Array.from(table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm), ([, path]) => path ?? ""));
+  // The table has the name under which each was made, which may be something else's by now.
+  const locate = async (path: string) => ((await stat(path)).isSocket() ? [await realpath(path)] : []);
+  return (await Promise.all(Array.from(bound, (path) => locate(path).catch(() => [])))).flat();
 }
 
 function combine(granted: MountTable, programs: Iterable<string>, workspace: string, home: string): MountTable {

@@ -25,18 +25,7 @@ const SETTINGS = [
 const LANGUAGE_SETTINGS = /^(python|java|perl|php|R$|mono$|texmf$)/;
 
 /** What programs in a prefix's `bin` need beside it. Prefixes such as ~/.cargo keep credentials next to these. */
-const PREFIX_PARTS = [
-  "lib",
-  "lib64",
-  "libexec",
-  "include",
-  "share",
-  "ssl/cacert.pem",
-  "tools",
-  "pkg",
-  "src",
-  "pyvenv.cfg",
-];
+const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "ssl/cacert.pem", "tools/image", "pyvenv.cfg"];
 
 /** Programs that are often a link from a folder on PATH to an installation elsewhere. */
 const LINKED_PROGRAMS = ["node", "npm", "npx", "pnpm", "yarn", "python", "python3", "git"];
@@ -73,9 +62,9 @@ function addLinks(path: string, links: Map<string, string>): void {
 
 function installationOf(folder: string, home: string): string[] {
   const prefix = dirname(folder);
-  if (prefix === home || prefix === "/") return [folder];
+  if (prefix === "/") return [folder];
   // ~/.local/share is applications' data, not an installation's.
-  if (prefix === join(home, ".local")) return [folder, join(prefix, "lib")];
+  if (prefix === home || prefix === join(home, ".local")) return [folder, join(prefix, "lib")];
   // A version manager's shims, or an npm package's programs, need all that lies around them.
   if (basename(folder) === "shims" || basename(dirname(prefix)) === "node_modules") return [prefix];
   if (basename(folder) !== "bin") return [folder];

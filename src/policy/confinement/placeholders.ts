@@ -2,9 +2,9 @@
 // stands there for as long as any command needs it. Each holder, in whatever process, keeps a folder of its own inside:
 // the last one to leave is the only one whose rmdir succeeds, and rmdir can never take a user's file with it.
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, rmdirSync, type Stats } from "node:fs";
+import { mkdirSync, readdirSync, rmdirSync, type Stats, statSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { systemCode } from "../../shared/errors.ts";
 
 /** With the sticky bit, which tells a placeholder from a user's empty folder from the moment it is made. */
@@ -43,14 +43,16 @@ function removeIfEmpty(path: string): void {
   }
 }
 
-/** Makes sure of a folder at `path` until the result is called. Undefined on a read-only disk, where none is needed. */
+/** Makes sure of a folder at `path` until the result is called. Undefined where no command could create one either. */
 export function holdPlaceholder(path: string): (() => void) | undefined {
   const holder = join(path, `.codemode-${HOST}-${process.pid}-${holds++}`);
   try {
     // Recursive, so that it does not matter whether another holder made the folder or has just removed it.
     mkdirSync(holder, { recursive: true, mode: MODE });
   } catch (error) {
-    if (systemCode(error) === "EROFS") return undefined;
+    const code = systemCode(error);
+    // In a folder of this account's own, a command could lift the obstacle with chmod.
+    if (code === "EROFS" || (code === "EACCES" && statSync(dirname(path)).uid !== process.getuid?.())) return undefined;
     throw error;
   }
   return () => {

@@ -1,6 +1,6 @@
-import type { ClientHttp2Session } from "node:http2";
-import { connect, isIPv6, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import { Tunnel } from "./tunnel.ts";
 
 /** A port on the loopback addresses that passed a check, of the host or of one task's own network. */
 export interface Target {
@@ -9,30 +9,24 @@ export interface Target {
   readonly relay: Socket | undefined;
 }
 
-const tunnels = new WeakMap<Socket, Promise<ClientHttp2Session>>();
+const tunnels = new WeakMap<Socket, Tunnel>();
 
-async function openTunnel(relay: Socket): Promise<ClientHttp2Session> {
-  const http2 = await import("node:http2");
-  if (relay.destroyed) throw new Error("The task has ended.");
+function tunnelOver(relay: Socket): Tunnel {
+  const existing = tunnels.get(relay);
+  if (existing) return existing;
+  const tunnel = new Tunnel(relay);
+  tunnels.set(relay, tunnel);
   // The line that starts the relay.
   relay.write("\n");
-  const session = http2.connect("http://relay", { createConnection: () => relay, settings: { enablePush: false } });
-  return session.on("error", () => {});
+  return tunnel;
 }
 
-async function throughRelay(relay: Socket, address: string, port: number, signal: AbortSignal): Promise<Duplex> {
-  const tunnel = tunnels.get(relay) ?? openTunnel(relay);
-  tunnels.set(relay, tunnel);
-  const authority = `${isIPv6(address) ? `[${address}]` : address}:${port}`;
-  return opened((await tunnel).request({ ":method": "CONNECT", ":authority": authority }), "response", signal);
-}
-
-function opened(stream: Duplex, event: string, signal: AbortSignal): Promise<Duplex> {
+function connected(stream: Duplex, signal: AbortSignal): Promise<Duplex> {
   const abort = () => stream.destroy();
   signal.addEventListener("abort", abort);
   if (signal.aborted) abort();
   return new Promise((resolve, reject) => {
-    stream.once(event, () => resolve(stream)).on("error", reject);
+    stream.once("connect", () => resolve(stream)).on("error", reject);
     stream.once("close", () => {
       signal.removeEventListener("abort", abort);
       reject(new Error("The connection was refused."));
@@ -44,10 +38,8 @@ function opened(stream: Duplex, event: string, signal: AbortSignal): Promise<Dup
 export async function dial({ port, addresses, relay }: Target, signal: AbortSignal): Promise<Duplex | undefined> {
   for (const host of addresses) {
     if (signal.aborted) break;
-    const opening = relay
-      ? throughRelay(relay, host, port, signal)
-      : opened(connect({ host, port, noDelay: true }), "connect", signal);
-    const connection = await opening.catch(() => undefined);
+    const stream = relay ? tunnelOver(relay).open(`${host} ${port}`) : connect({ host, port, noDelay: true });
+    const connection = await connected(stream, signal).catch(() => undefined);
     if (connection) return connection;
   }
   return undefined;

@@ -1,21 +1,16 @@
-// Runs inside the sandbox of a task that has a network of its own, and is the only way into that network. The service
-// speaks HTTP/2 on an inherited socket, and each CONNECT stream becomes a connection to a port in here. Nothing can be
-// opened the other way. The sandbox is shown this one file, so it imports nothing of ours.
-import { createServer, type ServerHttp2Stream } from "node:http2";
+// Runs inside the sandbox of a task that has a network of its own, and is the only way into that network. Each channel
+// that the service opens, on an inherited socket, becomes a connection to a port in here. None can be opened outwards.
 import { connect, Socket } from "node:net";
+import { Tunnel } from "./tunnel.ts";
 
 const SERVICE_FD = 5;
 
-const server = createServer().on("stream", (stream: ServerHttp2Stream, headers) => {
-  const { hostname, port } = new URL(`tcp://${headers[":authority"]}`);
-  const socket = connect({ host: hostname.replace(/^\[|\]$/g, ""), port: Number(port), noDelay: true });
-  socket.on("connect", () => {
-    if (stream.destroyed) return;
-    stream.respond({ ":status": 200 });
-    socket.pipe(stream).pipe(socket);
+new Tunnel(new Socket({ fd: SERVICE_FD }), (channel, destination) => {
+  const [host, port] = destination.split(" ");
+  const socket = connect({ host, port: Number(port), noDelay: true }, () => {
+    channel.accept();
+    socket.pipe(channel).pipe(socket);
   });
-  socket.on("error", () => stream.destroy());
-  stream.on("error", () => {}).on("close", () => socket.end(() => socket.destroy()));
+  socket.on("error", () => channel.destroy()).on("close", () => channel.end(() => channel.destroy()));
+  channel.on("close", () => socket.destroySoon());
 });
-
-server.emit("connection", new Socket({ fd: SERVICE_FD }));

@@ -13,11 +13,13 @@ export const STATUS_FD = 3;
 const GITCONFIG_FD = 4;
 export const RELAY_FD = 5;
 
+const BWRAP_ARGUMENTS = 9000;
+
 // /dev is the one folder that is the sandbox's own whatever the grants say.
-const RELAY = "/dev/.codemode/relay.mjs";
-const UNUSED_GITCONFIG = "/dev/.codemode/gitconfig";
+const OURS = "/dev/.codemode";
+const RELAY_FILES = ["relay.js", "tunnel.js"];
 // The relay costs a Node process and most tasks are never previewed, so it starts at the first line on its descriptor.
-const RELAY_THEN_COMMAND = `( (read -r _ <&5 && unset NODE_OPTIONS && exec "$0" ${RELAY}) >/dev/null 2>&1 & ); exec "$@" 5<&-`;
+const RELAY_THEN_COMMAND = `( (read -r _ <&5 && unset NODE_OPTIONS && exec "$0" ${OURS}/relay.js) >/dev/null 2>&1 & ); exec "$@" 5<&-`;
 
 export interface CommandSpec {
   readonly checked: CheckedCommand;
@@ -61,6 +63,14 @@ async function requireStartable({ program, cwd, env }: CheckedCommand): Promise<
   throw new ToolError("not_found", `There is no program ${JSON.stringify(program)}. ${remedy}`);
 }
 
+function tooManyArguments(given: number, forMounts: number): ToolError {
+  const remedy =
+    given > forMounts
+      ? "Pass them in several calls."
+      : "Each path that a rule matches takes three: the operator should name folders, not globs that match many files.";
+  return new ToolError("too_large", `A confined command can have ${BWRAP_ARGUMENTS} arguments in all. ${remedy}`);
+}
+
 export function createLauncher({ bwrap }: Confinement, workspace: string): (spec: CommandSpec) => Promise<Launch> {
   let gitIdentity: Promise<string> | undefined;
   return async ({ checked, args, reachable = false }) => {
@@ -72,17 +82,26 @@ export function createLauncher({ bwrap }: Confinement, workspace: string): (spec
     const relayed = reachable && !checked.network;
     const sandbox = await sandboxFor(checked, workspace);
     const usualGitconfig = join(sandbox.home, ".gitconfig");
+    const all = [
+      ...sandbox.args,
+      ...["--file", String(GITCONFIG_FD), sandbox.covers(usualGitconfig) ? join(OURS, "unused") : usualGitconfig],
+      ...(relayed ? RELAY_FILES : []).flatMap((name) => [
+        "--ro-bind",
+        packagePath(`dist/tools/preview/${name}`),
+        join(OURS, name),
+      ]),
+      // In a session of its own, the command can be asked to stop without ending bubblewrap, which would kill it.
+      ...["--new-session", "--json-status-fd", String(STATUS_FD), "--"],
+      ...(relayed ? ["/bin/sh", "-c", RELAY_THEN_COMMAND, process.execPath] : []),
+      ...[checked.program, ...args],
+    ];
+    if (all.length > BWRAP_ARGUMENTS) {
+      sandbox.release();
+      throw tooManyArguments(args.length, sandbox.args.length);
+    }
     return {
       file: bwrap,
-      args: [
-        ...sandbox.args,
-        ...["--file", String(GITCONFIG_FD), sandbox.covers(usualGitconfig) ? UNUSED_GITCONFIG : usualGitconfig],
-        ...(relayed ? ["--ro-bind", packagePath("dist/tools/preview/relay.js"), RELAY] : []),
-        // In a session of its own, the command can be asked to stop without ending bubblewrap, which would kill it.
-        ...["--new-session", "--json-status-fd", String(STATUS_FD), "--"],
-        ...(relayed ? ["/bin/sh", "-c", RELAY_THEN_COMMAND, process.execPath] : []),
-        ...[checked.program, ...args],
-      ],
+      args: all,
       confined: true,
       relayed,
       extraStdio: relayed ? ["pipe", gitconfig, "pipe"] : ["pipe", gitconfig],
