@@ -18,6 +18,8 @@ const scope = {
   interactive: z.boolean().optional().describe("Someone will answer approvals and questions."),
 };
 
+export const requestScope = z.object(scope);
+
 const clientTool = z.strictObject({
   name: z.string().regex(TOOL_NAME, 'must be up to 128 letters, digits, "_" or "-"'),
   description: z.string(),

@@ -38,7 +38,11 @@ export type ToolErrorCode = (typeof TOOL_ERROR_CODES)[number];
 export type RunErrorCode = (typeof RUN_ERROR_CODES)[number];
 
 export function isToolErrorCode(code: unknown): code is ToolErrorCode {
-  return TOOL_ERROR_CODES.some((known) => known === code);
+  return (TOOL_ERROR_CODES as readonly unknown[]).includes(code);
+}
+
+export function isRunErrorCode(code: unknown): code is RunErrorCode {
+  return (RUN_ERROR_CODES as readonly unknown[]).includes(code);
 }
 
 /**

@@ -28,18 +28,25 @@ const NEEDLESS = /export\s+(?=[a-z])(?!default\b)|export\s*\{[^}]*\}(?!\s*from\b
 /** Each one costs another pass over the text. */
 const MAX_NEEDLESS = 50;
 
+let compilerPath = "amaro";
+
+/** A confined runner sees the compiler's folder, but not the way to it through node_modules. */
+export function locateCompiler(path: string): void {
+  compilerPath = path;
+}
+
 function isDiagnostic(thrown: unknown): thrown is Diagnostic {
   return isObject(thrown) && typeof thrown.startLine === "number";
 }
 
 function compile(source: string, mode: Mode): { code: string; map?: string } | Diagnostic {
-  const amaro: typeof import("amaro") = require("amaro");
+  const amaro: typeof import("amaro") = require(compilerPath);
   try {
     return amaro.transformSync(source, { mode, sourceMap: mode === "transform" });
   } catch (thrown) {
     if (isDiagnostic(thrown)) return thrown;
     // A trap, as from a full stack, leaves the WebAssembly instance unfit for the next program.
-    const folder = dirname(require.resolve("amaro"));
+    const folder = dirname(require.resolve(compilerPath));
     for (const path of Object.keys(require.cache)) if (path.startsWith(folder)) delete require.cache[path];
     return { code: "Trap", message: "The TypeScript compiler cannot read this program", startLine: 1, startColumn: 0 };
   }

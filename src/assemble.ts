@@ -1,0 +1,87 @@
+// Where the layers meet: nothing else knows them all.
+import { type Agent, prepareAgent } from "./agent/agent.ts";
+import { resolveConfig } from "./config/resolve.ts";
+import { runnerCommand } from "./isolate/launch.ts";
+import { Pool } from "./isolate/pool.ts";
+import { probeConfinement } from "./policy/confinement/index.ts";
+import { createHooks } from "./policy/hooks/hooks.ts";
+import { createPolicy } from "./policy/policy.ts";
+import type { Hook } from "./policy/types.ts";
+import { createCore } from "./runtime/core.ts";
+import type { Core } from "./runtime/types.ts";
+import type { HookSettings, Settings } from "./shared/config.ts";
+import { SetupError } from "./shared/errors.ts";
+import { type Log, SILENT } from "./shared/log.ts";
+import { openStore } from "./store/open.ts";
+import { createAskUserTool } from "./tools/ask-user.ts";
+import { createRegistry } from "./tools/catalog/registry.ts";
+import { createFileTools } from "./tools/files/index.ts";
+import { createMcpTools } from "./tools/mcp/index.ts";
+import { createPlanTools } from "./tools/plan/index.ts";
+import { createShellTools } from "./tools/shell/index.ts";
+import type { Tool, ToolSource } from "./tools/types.ts";
+import { createWebTools } from "./tools/web/index.ts";
+
+export interface AssembleOptions extends Omit<Settings, "hooks"> {
+  tools?: Tool[];
+  hooks?: Hook[] | HookSettings;
+  log?: Log;
+  /** Keeps its runners warm, and leaves its unfinished runs for another service to carry on. */
+  service?: boolean;
+}
+
+function ownTools(tools: Tool[]): ToolSource {
+  if (!Array.isArray(tools) || !tools.every((tool) => typeof tool?.input?.jsonSchema === "function")) {
+    throw new SetupError("tools must be an array of tools made by defineTool().");
+  }
+  const own = [...tools];
+  return { tools: () => own };
+}
+
+export async function assemble(options: AssembleOptions): Promise<{ core: Core; agent: Agent }> {
+  const { tools = [], hooks: given, log = SILENT, service: isService = false, ...settings } = options;
+  const config = await resolveConfig(Array.isArray(given) ? settings : { ...settings, hooks: given });
+  const confinement = await probeConfinement(config.confineCommands);
+  const pool = new Pool(
+    runnerCommand(config.limits.memoryMb, (readable) => confinement.runnerPrefix(readable)),
+    config.limits,
+  );
+  const opened: { close?(): Promise<void> }[] = [pool];
+  try {
+    pool.keepWarm(isService ? config.limits.runners : 1);
+    const policy = createPolicy(config);
+    const hooks = await createHooks(config, Array.isArray(given) ? given : [], log);
+    const store = await openStore({ dataDir: config.dataDir, database: config.database, log });
+    opened.push(store);
+    const mcp = await createMcpTools({ config, store, log });
+    opened.push(mcp);
+    const agentParts = prepareAgent(config);
+    const sources = [
+      createFileTools(),
+      createShellTools({ config, policy, confinement, store, log }),
+      createWebTools({ config, answer: agentParts.answer }),
+      agentParts.tools,
+      createAskUserTool(),
+      createPlanTools(),
+      ownTools(tools),
+      mcp,
+    ];
+    const registry = createRegistry(sources);
+    const core = await createCore({
+      config,
+      policy,
+      hooks,
+      store,
+      pool,
+      registry,
+      sources,
+      log,
+      observers: [],
+      isService,
+    });
+    return { core, agent: agentParts.attach(core) };
+  } catch (error) {
+    for (const part of opened.reverse()) await part.close?.();
+    throw error;
+  }
+}

@@ -1,0 +1,64 @@
+import { isObject } from "../../shared/json.ts";
+import { ToHost } from "../protocol.ts";
+import { formatLine, formatTable } from "./format/index.ts";
+import { queueLine, send } from "./outbox.ts";
+
+const { stringify } = JSON;
+let showedPromise = false;
+
+export function onPromise(): void {
+  showedPromise = true;
+}
+
+export function printWarnings(): string[] {
+  const warning =
+    "A promise was printed or returned instead of its value: an await is missing. For several, use await Promise.all([...]).";
+  return showedPromise ? [warning] : [];
+}
+
+export function print(...values: unknown[]): void {
+  queueLine(formatLine(values, onPromise));
+}
+
+export function consoleObject(): object {
+  const ignore = () => {};
+  return {
+    log: print,
+    info: print,
+    warn: print,
+    error: print,
+    debug: print,
+    trace: print,
+    group: print,
+    dir: (value: unknown) => print(value),
+    table: (data: unknown, columns?: string[]) => queueLine(formatTable(data, columns, onPromise)),
+    assert: (holds: unknown, ...values: unknown[]) => (holds ? undefined : print("Assertion failed", ...values)),
+    groupEnd: ignore,
+    time: ignore,
+    timeEnd: ignore,
+  };
+}
+
+function fromDataUrl(url: string): { mimeType: unknown; data: unknown } | undefined {
+  const head = /^data:([^;,]+)[^,]*,/.exec(url.slice(0, 200));
+  if (!head) return undefined;
+  const body = url.slice(head[0].length);
+  if (head[0].endsWith(";base64,")) return { mimeType: head[1], data: body };
+  const { btoa } = globalThis as unknown as { btoa(bytes: string): string };
+  const escaped = encodeURI(body).replace(/%25([\dA-Fa-f]{2})/g, "%$1");
+  return { mimeType: head[1], data: btoa(unescape(escaped)) };
+}
+
+export function image(source: unknown): void {
+  const given = typeof source === "string" ? fromDataUrl(source) : source;
+  if (isObject(given) && typeof given.mimeType === "string" && typeof given.data === "string") {
+    const data = given.data.replace(/\s/g, "");
+    if (/^image\/[\w.+-]{1,40}$/.test(given.mimeType) && data !== "" && !/[^\w+/=-]/.test(data)) {
+      send(ToHost.image + stringify({ mimeType: given.mimeType, data }));
+      return;
+    }
+  }
+  throw new TypeError(
+    'image() takes an image from a tool, as in image(await tools.read({ path: "a.png" })), or a data:image/… URL',
+  );
+}

@@ -1,0 +1,38 @@
+import { realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, sep } from "node:path";
+import { packagePath } from "../shared/package.ts";
+
+/** The folder of the package that holds a resolved module. */
+function packageFolder(entry: string, name: string): string {
+  const marker = `${sep}node_modules${sep}${name}${sep}`;
+  const at = entry.lastIndexOf(marker);
+  return at < 0 ? dirname(entry) : entry.slice(0, at + marker.length - 1);
+}
+
+/** How to start a runner. `confine` gives the words that go before it, from the paths that it must be able to read. */
+export function runnerCommand(memoryMb: number, confine: (readable: string[]) => string[]) {
+  const bundles = realpathSync(packagePath("dist/runner"));
+  const require = createRequire(import.meta.url);
+  const isolatedVm = require.resolve("isolated-vm");
+  const amaro = require.resolve("amaro");
+  // The runner loads the binary itself, sparing it isolated-vm's loader and what that reads to choose one.
+  const binary = (createRequire(isolatedVm)("node-gyp-build") as { path(folder: string): string }).path(
+    dirname(isolatedVm),
+  );
+  const readable = [bundles, binary, packageFolder(amaro, "amaro")];
+  const prefix = confine(readable);
+  const node = [
+    process.execPath,
+    // isolated-vm cannot make isolates in a Node that started from its snapshot.
+    "--no-node-snapshot",
+    "--permission",
+    "--allow-addons",
+    "--no-warnings",
+    ...readable.map((path) => `--allow-fs-read=${path}`),
+  ];
+  const argv = [...prefix, ...node, `${bundles}/runner.cjs`, String(memoryMb), binary, amaro];
+  return { argv, confined: prefix.length > 0 };
+}
+
+export type RunnerCommand = ReturnType<typeof runnerCommand>;

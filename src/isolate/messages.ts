@@ -1,0 +1,144 @@
+// The host trusts nothing that a runner sends: a frame becomes a message here, or it is refused.
+import type { Image, RunError } from "../shared/api.ts";
+import { isRunErrorCode } from "../shared/errors.ts";
+import { isObject, type JsonObject } from "../shared/json.ts";
+import { type Query, type Readings, ToHost } from "./protocol.ts";
+
+export interface GuestCall {
+  tool: string;
+  /** JSON text, not yet parsed. */
+  args: string;
+}
+
+export interface GuestEnd {
+  error: RunError | undefined;
+  /** JSON text, or empty for no value. */
+  value: string;
+  unsent: string[];
+  /** JSON texts; `undefined` deletes. */
+  stored: Map<string, string | undefined>;
+  readings: Readings | undefined;
+}
+
+export type GuestMessage =
+  | { kind: "print"; lines: string[] }
+  | { kind: "image"; image: Image }
+  | { kind: "query"; query: Query }
+  | { kind: "calls"; calls: GuestCall[]; idle: boolean; wake: number | undefined; readings: Readings | undefined }
+  | ({ kind: "end" } & GuestEnd)
+  | { kind: "stopped"; warnings: string[] }
+  | { kind: "outOfMemory" };
+
+class MalformedFrame extends Error {}
+
+function expect(holds: boolean): asserts holds {
+  if (!holds) throw new MalformedFrame();
+}
+
+function object(json: string): JsonObject {
+  const value: unknown = JSON.parse(json);
+  expect(isObject(value));
+  return value;
+}
+
+function strings(value: unknown): string[] {
+  expect(Array.isArray(value) && value.every((item) => typeof item === "string"));
+  return value;
+}
+
+function readings(value: unknown): Readings | undefined {
+  if (value === undefined) return undefined;
+  expect(Array.isArray(value) && value.length % 2 === 0 && value.every(Number.isFinite));
+  return value;
+}
+
+function toolNames(value: unknown): string[] {
+  const names = strings(value);
+  expect(names.every((name) => name.length <= 256));
+  return names;
+}
+
+function query(value: unknown): Query {
+  expect(Array.isArray(value));
+  const [name, text, limit] = value as unknown[];
+  if (name === "turn" || name === "tools") return [name];
+  expect(typeof text === "string");
+  if (name === "load") return [name, text];
+  expect(text.length <= 1000);
+  if (name === "describe") return [name, text];
+  expect(name === "search");
+  return [name, text, typeof limit === "number" ? limit : null];
+}
+
+function runError(value: unknown): RunError | undefined {
+  if (value === undefined) return undefined;
+  expect(isObject(value) && isRunErrorCode(value.code) && typeof value.message === "string");
+  const error: RunError = { code: value.code, message: value.message.slice(0, 10_000).toWellFormed() };
+  for (const key of ["line", "column"] as const) {
+    if (Number.isSafeInteger(value[key]) && (value[key] as number) > 0) error[key] = value[key] as number;
+  }
+  for (const key of ["hint", "tool"] as const) {
+    if (typeof value[key] === "string") error[key] = value[key].slice(0, 2000).toWellFormed();
+  }
+  return error;
+}
+
+function calls(body: string, idle: boolean): GuestMessage {
+  const lines = body.split("\n");
+  const head = object(lines[0] as string);
+  const tools = toolNames(head.tools);
+  expect(tools.length === lines.length - 1 && (head.wake === undefined || Number.isFinite(head.wake)));
+  const made = tools.map((tool, index) => ({ tool, args: lines[index + 1] as string }));
+  return { kind: "calls", calls: made, idle, wake: head.wake as number | undefined, readings: readings(head.readings) };
+}
+
+function end(body: string): GuestMessage {
+  const [first, value, ...values] = body.split("\n");
+  const head = object(first as string);
+  const keys = strings(head.stored);
+  expect(value !== undefined && keys.length === values.length);
+  for (const json of values) if (json !== "") JSON.parse(json);
+  const stored = new Map(keys.map((key, index) => [key, values[index] || undefined]));
+  const unsent = toolNames(head.unsent);
+  return { kind: "end", error: runError(head.error), value, unsent, stored, readings: readings(head.readings) };
+}
+
+function image({ mimeType, data }: JsonObject): Image {
+  expect(typeof mimeType === "string" && /^image\/[\w.+-]{1,40}$/.test(mimeType));
+  expect(typeof data === "string" && !/[^\w+/=-]/.test(data));
+  return { type: "image", mimeType, data };
+}
+
+function decode(kind: string | undefined, body: string): GuestMessage | undefined {
+  switch (kind) {
+    case ToHost.calls:
+    case ToHost.idle:
+      return calls(body, kind === ToHost.idle);
+    case ToHost.print:
+      return { kind: "print", lines: strings(JSON.parse(body)).map((line) => line.toWellFormed()) };
+    case ToHost.image:
+      return { kind: "image", image: image(object(body)) };
+    case ToHost.query:
+      return { kind: "query", query: query(JSON.parse(body)) };
+    case ToHost.end:
+      return end(body);
+    case ToHost.stopped: {
+      const warnings = strings(JSON.parse(body)).slice(0, 20);
+      return { kind: "stopped", warnings: warnings.map((warning) => warning.slice(0, 1000).toWellFormed()) };
+    }
+    case ToHost.outOfMemory:
+      return { kind: "outOfMemory" };
+    default:
+      return undefined;
+  }
+}
+
+/** Undefined for a frame that no honest guest sends. */
+export function decodeFrame(frame: string): GuestMessage | undefined {
+  try {
+    return decode(frame[0], frame.slice(1));
+  } catch (error) {
+    if (error instanceof MalformedFrame || error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,163 @@
+import { availableParallelism } from "node:os";
+import type { Limits } from "../shared/limits.ts";
+import type { RunnerCommand } from "./launch.ts";
+import { type Lease, Runner, type Tenant } from "./runner.ts";
+import { SAMPLE_MS } from "./usage.ts";
+
+/** Runners that take turns at short runs. More would only share the same cores. */
+const WORKING_SET = Math.min(Math.max(availableParallelism() + 1, 3), 8);
+/** A runner that one run has had for this long is no part of the working set, so the pool may grow past it. */
+const HELD_MS = 30;
+const SURPLUS_IDLE_MS = 10_000;
+const STARTS_TO_GIVE_UP = 3;
+
+/** Hands runners to runs, first come, first served. */
+export class Pool {
+  readonly #command: RunnerCommand;
+  readonly #limits: Limits;
+  readonly #runners = new Set<Runner>();
+  readonly #leaving = new Set<Promise<void>>();
+  /** The last to become ready is used first, so that a surplus falls idle and can go. */
+  #ready: Runner[] = [];
+  readonly #queue = new Set<Tenant>();
+  /** Runs that gave a runner up go before new ones, so that what was begun gets finished. */
+  readonly #returning = new Set<Tenant>();
+  #warm = 0;
+  #failedStarts = 0;
+  #ticker: NodeJS.Timeout | undefined;
+  #shrinker: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(command: RunnerCommand, limits: Limits) {
+    this.#command = command;
+    this.#limits = limits;
+  }
+
+  get size(): number {
+    return this.#runners.size;
+  }
+
+  get hasReady(): boolean {
+    return this.#ready.length > 0;
+  }
+
+  get busy(): number {
+    return [...this.#runners].filter((runner) => runner.tenant).length;
+  }
+
+  /** Keeps this many runners, up to the working set, whether or not there is work. */
+  keepWarm(count: number): void {
+    this.#warm = Math.min(count, WORKING_SET, this.#limits.runners);
+    this.#balance();
+  }
+
+  /** The tenant's `onLease` is called once it has a runner, which may be at once. */
+  request(tenant: Tenant, returning: boolean): void {
+    (returning ? this.#returning : this.#queue).add(tenant);
+    this.#dispatch();
+    this.#ticker ??= setInterval(() => this.#tick(), SAMPLE_MS);
+    if (this.#wanted > 0) this.#relieve();
+  }
+
+  withdraw(tenant: Tenant): void {
+    this.#queue.delete(tenant);
+    this.#returning.delete(tenant);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#ticker);
+    clearTimeout(this.#shrinker);
+    for (const runner of this.#runners) runner.retire();
+    // Runners hold no handle on the event loop, so something must while they exit.
+    const hold = setInterval(() => {}, 1000);
+    await Promise.all(this.#leaving);
+    clearInterval(hold);
+  }
+
+  get #wanted(): number {
+    return this.#queue.size + this.#returning.size;
+  }
+
+  #dispatch(): void {
+    while (this.#ready.length > 0 && this.#wanted > 0) {
+      const tenant = (this.#returning.size > 0 ? this.#returning : this.#queue).values().next().value as Tenant;
+      this.withdraw(tenant);
+      const lease: Lease = (this.#ready.pop() as Runner).lease(tenant);
+      tenant.onLease(lease);
+    }
+  }
+
+  #tick(): void {
+    const leased = [...this.#runners].filter((runner) => runner.tenant);
+    for (const runner of leased) runner.watch();
+    if (this.#wanted > 0) {
+      this.#relieve();
+    } else if (leased.length === 0) {
+      clearInterval(this.#ticker);
+      this.#ticker = undefined;
+    }
+    if (this.#runners.size > WORKING_SET) this.#shrinker ??= setTimeout(() => this.#shrink(), SURPLUS_IDLE_MS).unref();
+  }
+
+  /** Taking a runner from an idle run is far cheaper than starting one, so that comes first. */
+  #relieve(): void {
+    const now = performance.now();
+    let short = this.#wanted;
+    for (const runner of this.#runners) if (runner.isResetting) short--;
+    for (const { tenant } of this.#runners) {
+      if (short > 0 && tenant?.yieldIfIdle(now)) short--;
+    }
+    this.#balance();
+  }
+
+  #balance(): void {
+    if (this.#closed) return;
+    const now = performance.now();
+    let held = 0;
+    let starting = 0;
+    for (const runner of this.#runners) {
+      if (runner.isStarting) starting++;
+      else if (runner.tenant && now - runner.since > HELD_MS) held++;
+    }
+    const forQueue = Math.min(WORKING_SET + held, this.#runners.size + this.#wanted - starting);
+    const target = Math.min(Math.max(this.#failedStarts > 0 ? 0 : this.#warm, forQueue), this.#limits.runners);
+    for (; this.#runners.size < target && starting < WORKING_SET; starting++) this.#start();
+  }
+
+  #shrink(): void {
+    this.#shrinker = undefined;
+    const now = performance.now();
+    for (const runner of [...this.#ready]) {
+      if (this.#runners.size > WORKING_SET && now - runner.since >= SURPLUS_IDLE_MS / 2) runner.retire();
+    }
+    if (this.#runners.size > WORKING_SET) this.#shrinker = setTimeout(() => this.#shrink(), SURPLUS_IDLE_MS).unref();
+  }
+
+  #start(): void {
+    const runner = new Runner(this.#command, this.#limits, {
+      onReady: () => {
+        this.#failedStarts = 0;
+        this.#ready.push(runner);
+        this.#dispatch();
+      },
+      onGone: (startFailure) => {
+        this.#runners.delete(runner);
+        this.#ready = this.#ready.filter((other) => other !== runner);
+        this.#leaving.add(runner.exited);
+        void runner.exited.then(() => this.#leaving.delete(runner.exited));
+        if (startFailure !== undefined) this.#startFailed(startFailure);
+        this.#balance();
+      },
+    });
+    this.#runners.add(runner);
+  }
+
+  #startFailed(detail: string): void {
+    if (++this.#failedStarts < STARTS_TO_GIVE_UP || this.#runners.size > 0) return;
+    for (const tenant of [...this.#returning, ...this.#queue]) {
+      this.withdraw(tenant);
+      tenant.onLoss("unstartable", detail);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+// What the host, the runner and the guest say to each other. A frame is one character for its kind, then lines of
+// JSON, then a NUL. JSON holds no raw newline or NUL, so arguments and results pass through without being parsed.
+import type { RunError } from "../shared/api.ts";
+import type { Limits } from "../shared/limits.ts";
+
+/** Raise it when the same inputs could make a guest send other frames: older records can then no longer be replayed. */
+export const GUEST_VERSION = 1;
+
+export const ToRunner = {
+  /** A `Start`. A turn follows. */
+  start: "S",
+  /** A `Turn`, then a line for each result. */
+  turn: "T",
+  /** The answer to a query: JSON, nothing for `undefined`, or `!` and an error. */
+  answer: "A",
+  /** Drop the run, which is idle or waiting for an answer. */
+  drop: "X",
+} as const;
+
+export const ToHost = {
+  /** A new isolate is ready; the runner's resident bytes. */
+  ready: "R",
+  /** An array of lines. */
+  print: "P",
+  image: "I",
+  /** A `Query`. The guest blocks until it is answered. */
+  query: "Q",
+  /** A `Batch`, then a line for each call's argument. The turn goes on. */
+  calls: "C",
+  /** The same, and the turn is over. */
+  idle: "Z",
+  /** An `End`, then the returned value, then a line for each stored value. */
+  end: "E",
+  /** After the end, once the guest has stopped: an array of warnings. */
+  stopped: "F",
+  outOfMemory: "M",
+} as const;
+
+export type GuestLimits = Pick<
+  Limits,
+  "memoryMb" | "valueBytes" | "jsonDepth" | "storeValueBytes" | "storeSessionBytes"
+>;
+
+/** Readings of the clock in order, as pairs: the milliseconds, and how many times in a row they were read. */
+export type Readings = number[];
+
+export interface GuestStart {
+  seed: number[];
+  /** Played back before the clock is read. */
+  readings: Readings;
+  /** Without a session there is nothing to load and no turn to take. */
+  hasSession: boolean;
+  limits: GuestLimits;
+}
+
+export interface Start extends GuestStart {
+  code: string;
+  language: "js" | "ts" | undefined;
+  timeZone: string;
+}
+
+/** `elapsed` stands still while the run waits. A negative id is a call that failed. */
+export type Turn = [now: number, elapsed: number, ...ids: number[]];
+
+export type Query =
+  | ["turn"]
+  | ["load", key: string]
+  | ["tools"]
+  | ["search", query: string, limit: number | null]
+  | ["describe", name: string];
+
+export interface Batch {
+  /** The tool of each new call. Calls are numbered from 1, in order. */
+  tools: string[];
+  /** When the next timer is due, in elapsed time. */
+  wake?: number | undefined;
+  readings?: Readings | undefined;
+}
+
+export interface End {
+  error?: RunError | undefined;
+  /** The tools of calls that were made but not yet sent. */
+  unsent: string[];
+  /** The keys of the stored values. An empty line deletes its key. */
+  stored: string[];
+  readings?: Readings | undefined;
+}
+
+/** What the runner gives the guest: strings in, a string out. */
+export type Bridge = (operation: "send" | "ask" | "web" | "service", text: string, argument?: string) => string;
+
+/** What the guest gives the runner. `step` says whether to step again once the promise jobs have run. */
+export interface Entry {
+  (operation: "start", start: string, program: unknown): boolean;
+  (operation: "turn" | "step" | "unhandled", text: string): boolean;
+}

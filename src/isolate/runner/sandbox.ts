@@ -1,0 +1,99 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type ivm from "isolated-vm";
+import type { RunError } from "../../shared/api.ts";
+import { type Bridge, type GuestStart, ToHost, ToRunner } from "../protocol.ts";
+import { receive, send } from "./pipe.ts";
+import { serve } from "./services.ts";
+
+const { Isolate, Callback } = (require(process.argv[3] as string) as { ivm: typeof ivm }).ivm;
+
+const bundle = (name: string) => readFileSync(join(__dirname, name), "utf8");
+const GUEST = bundle("guest.js");
+let web: string | undefined;
+let codeCache: ivm.ExternalCopy<ArrayBuffer> | undefined;
+
+/** What isolated-vm copied out of a rejection, which may be any value. */
+function report(reason: unknown): string {
+  const shown = String(reason instanceof Error && reason.name === "ToolError" ? reason.message : reason).slice(0, 500);
+  const fromProgram = reason instanceof Error && reason.stack?.includes("program.js:");
+  return JSON.stringify(fromProgram ? { shown, message: reason.message, stack: reason.stack } : { shown });
+}
+
+/** One isolate with the guest in it. It serves one run. */
+export class Sandbox {
+  readonly memoryMb: number;
+  readonly #isolate: ivm.Isolate;
+  readonly #context: ivm.Context;
+  readonly #entry: ivm.Reference;
+  #over = false;
+
+  constructor(memoryMb: number) {
+    this.memoryMb = memoryMb;
+    this.#isolate = new Isolate({ memoryLimit: memoryMb });
+    this.#context = this.#isolate.createContextSync();
+    const cache = codeCache ? { cachedData: codeCache } : { produceCachedData: true };
+    const script = this.#isolate.compileScriptSync(GUEST, { filename: "guest", ...cache });
+    codeCache ??= (script as ivm.CachedDataResult).cachedData;
+    const boot = script.runSync(this.#context, { reference: true });
+    this.#entry = boot.applySync(undefined, [new Callback(this.#bridge)], { result: { reference: true } });
+  }
+
+  /** The run has ended, or the host has dropped it. */
+  get isOver(): boolean {
+    return this.#over;
+  }
+
+  readonly #bridge: Bridge = (operation, text, argument = "") => {
+    if (this.#over) return "";
+    if (operation === "service") return serve(text, argument);
+    if (operation === "web") {
+      web ??= bundle("guest-web.js");
+      return web;
+    }
+    send(text);
+    if (operation === "send") {
+      this.#over = text[0] === ToHost.stopped;
+      return "";
+    }
+    const answer = receive();
+    if (answer[0] === ToRunner.answer) return answer.slice(1);
+    // Disposing of an isolate is also the way to stop it in mid-turn.
+    this.dispose();
+    return "";
+  };
+
+  /** Returns the error if V8 refuses what the parser accepted. */
+  start(script: string, start: GuestStart): RunError | undefined {
+    let program: ivm.Reference;
+    try {
+      program = this.#context.evalSync(script, { filename: "program.js", lineOffset: -1, reference: true });
+    } catch (thrown) {
+      const [, message, line, column] = /^(.*?)(?: \[program\.js:(\d+):(\d+)\])?$/s.exec(String(thrown)) ?? [];
+      const place = Number(line) > 0 ? { line: Number(line), column: Number(column) } : {};
+      return { code: "syntax_error", message: message as string, ...place };
+    }
+    this.#entry.applySync(undefined, ["start", JSON.stringify(start), program.derefInto({ release: true })]);
+    return undefined;
+  }
+
+  turn(text: string): void {
+    let input: [string, string] | undefined = ["turn", text];
+    while (input && !this.#over) {
+      try {
+        input = this.#entry.applySync(undefined, input) === true ? ["step", ""] : undefined;
+      } catch (reason) {
+        if (this.#isolate.isDisposed && !this.#over) {
+          this.#over = true;
+          send(ToHost.outOfMemory);
+        }
+        input = ["unhandled", report(reason)];
+      }
+    }
+  }
+
+  dispose(): void {
+    this.#over = true;
+    if (!this.#isolate.isDisposed) this.#isolate.dispose();
+  }
+}

@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from "node:util";
+import type { RunSource } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import { newId } from "../shared/ids.ts";
+import type { NewRun } from "../store/types.ts";
+import { parseSpec } from "./record/entries.ts";
+import type { Roster } from "./roster.ts";
+import type { LiveRun } from "./run/live-run.ts";
+import { resolveScope } from "./scope.ts";
+import type { Services } from "./services.ts";
+import { prepareSpec } from "./spec.ts";
+import type { Caller, StartOptions } from "./types.ts";
+
+/** The id of the run that an earlier request with this key started. */
+async function earlierRun(
+  { store }: Services,
+  caller: Caller,
+  key: string,
+  source: RunSource,
+): Promise<string | undefined> {
+  const row = await store.runs.findByKey(caller.name, key);
+  if (!row || isDeepStrictEqual(parseSpec(row.spec).source, JSON.parse(JSON.stringify(source)))) return row?.id;
+  throw new Refusal(
+    422,
+    "idempotency_key_reused",
+    `This Idempotency-Key started run ${row.id} with another request. Use a new key.`,
+  );
+}
+
+/** Starts a run, or finds the one that the request's key started before. */
+export async function admit(
+  services: Services,
+  roster: Roster,
+  request: { caller: Caller; source: RunSource; detached: boolean },
+  { idempotencyKey, parent, traceparent }: StartOptions,
+): Promise<LiveRun | string> {
+  const { caller, source } = request;
+  roster.checkOpen();
+  const earlier = idempotencyKey === undefined ? undefined : await earlierRun(services, caller, idempotencyKey, source);
+  if (earlier) return earlier;
+
+  const scope = await resolveScope(services, caller, source, { parent, create: true });
+  const { spec, reuse, error } = await prepareSpec(services, scope, source, traceparent);
+  roster.checkRoom(caller);
+  const id = newId("run");
+  const create: NewRun = {
+    kind: "code" in source ? "program" : "call",
+    caller: caller.name,
+    session: scope.session?.key ?? id,
+    createdAt: spec.createdAt,
+    recoverable: services.isService,
+    spec: JSON.stringify(spec),
+    idempotencyKey,
+  };
+  const run = roster.add({ id, spec, rules: scope.rules, reuse, from: { create } });
+
+  // A run that someone may come back for is on record first. Any other is written behind, or once at its end.
+  if (request.detached || idempotencyKey !== undefined) {
+    const outcome = await run.flush();
+    if (outcome !== "written") {
+      run.drop();
+      const winner = outcome === "duplicate" && (await earlierRun(services, caller, idempotencyKey as string, source));
+      if (winner) return winner;
+      throw run.failure ?? new Refusal(503, "database_unavailable", "The run could not be recorded. Try again.");
+    }
+  }
+  if (error) run.finish({ error });
+  else run.start();
+  return run;
+}

@@ -1,0 +1,56 @@
+import type { CallError } from "../../shared/api.ts";
+import { isToolErrorCode, messageOf, Refusal, ToolError } from "../../shared/errors.ts";
+import { describeDamage, findDamage } from "../../shared/json.ts";
+import { formatBytes, type Limits } from "../../shared/limits.ts";
+
+const MESSAGE_CHARS = 8000;
+
+export function isOverBytes(text: string, maxBytes: number): boolean {
+  return text.length * 3 > maxBytes && (text.length > maxBytes || Buffer.byteLength(text) > maxBytes);
+}
+
+function checkSize(name: string, json: string, { valueBytes }: Limits): void {
+  if (!isOverBytes(json, valueBytes)) return;
+  throw new ToolError(
+    "too_large",
+    `${name} is over the limit of ${formatBytes(valueBytes)} (limits.valueBytes). Work in smaller pieces.`,
+  );
+}
+
+/** JSON text from a runner or a request, within the limits. */
+export function parseValue(name: string, json: string, limits: Limits): unknown {
+  checkSize(name, json, limits);
+  const value: unknown = JSON.parse(json);
+  // A text too short to nest that deep needs no walk.
+  const damage = json.length > 2 * limits.jsonDepth ? findDamage(value, limits.jsonDepth) : undefined;
+  if (damage) throw new ToolError("invalid_arguments", describeDamage(name, damage));
+  return value;
+}
+
+/** JSON text for a value from a tool or a hook; empty for `undefined`. */
+export function stringifyValue(name: string, value: unknown, limits: Limits): string {
+  const damage = findDamage(value, limits.jsonDepth);
+  if (damage) throw new ToolError("tool_failed", describeDamage(name, damage));
+  const json = (JSON.stringify(value) as string | undefined) ?? "";
+  checkSize(name, json, limits);
+  return json;
+}
+
+export function toToolError(thrown: unknown): ToolError {
+  if (thrown instanceof ToolError && isToolErrorCode(thrown.code)) return thrown;
+  try {
+    const code = thrown instanceof Refusal && thrown.status >= 429 ? "unavailable" : "tool_failed";
+    return new ToolError(code, messageOf(thrown) || "The tool failed without saying why.");
+  } catch {
+    return new ToolError("tool_failed", "The tool threw a value that cannot be read.");
+  }
+}
+
+export function stringifyError({ code, message, details }: CallError, limits: Limits): string {
+  const short = message.length > MESSAGE_CHARS ? `${message.slice(0, MESSAGE_CHARS).toWellFormed()}…` : message;
+  try {
+    return stringifyValue("The error", { code, message: short, details }, limits);
+  } catch {
+    return JSON.stringify({ code, message: short });
+  }
+}

@@ -1,0 +1,68 @@
+import { messageOf } from "../shared/errors.ts";
+import type { Roster } from "./roster.ts";
+import type { Services } from "./services.ts";
+
+const RECOVER_MS = 1000;
+const TIDY_MS = 60_000;
+const ORPHANS_AT_ONCE = 500;
+
+/** The work that no request asks for: carrying on or ending runs that lost their owner, and pruning old records. */
+export function createChores(services: Services, roster: Roster) {
+  const { store, config, log } = services;
+  const inProgress = new Map<string, Promise<void>>();
+
+  /** One of a kind at a time; a failure is logged, and the next round tries again. */
+  function chore(name: string, work: () => Promise<unknown>): () => Promise<void> {
+    return async () => {
+      if (inProgress.has(name) || roster.closing.aborted) return;
+      const done = work().then(
+        () => {},
+        (error: unknown) => log.warn({ chore: name, reason: messageOf(error) }, "a chore failed"),
+      );
+      inProgress.set(name, done);
+      await done;
+      inProgress.delete(name);
+    };
+  }
+
+  /** Only a service carries on a service's runs: another process may lack their tools. */
+  async function adoptOrphans(carryOn: boolean): Promise<void> {
+    for (const id of await store.runs.orphans(Date.now(), ORPHANS_AT_ONCE)) {
+      if (roster.closing.aborted || roster.size >= config.limits.queuedRuns + config.limits.runners) return;
+      const head = carryOn ? undefined : await store.runs.head(id);
+      if (head?.recoverable && head.status !== "waiting") continue;
+      await roster
+        .take(id, true)
+        .catch((error: unknown) => log.warn({ run: id, reason: messageOf(error) }, "could not recover a run"));
+    }
+  }
+
+  const tidy = chore("tidy", async () => {
+    await adoptOrphans(false);
+    await store.runs.prune({
+      finishedAfter: Date.now() - config.limits.retentionMs,
+      bytes: config.limits.retentionBytes,
+    });
+  });
+  const recover = chore("recover", () => adoptOrphans(true));
+  const stranded = setInterval(
+    chore("stranded", () => roster.retryStranded()),
+    RECOVER_MS,
+  ).unref();
+
+  return {
+    async start(): Promise<void> {
+      await store.schedule("tidy", TIDY_MS, tidy);
+      // A command that runs one program is gone before the first round.
+      void tidy();
+    },
+    async recover(): Promise<void> {
+      await store.schedule("recover", RECOVER_MS, recover);
+      void recover();
+    },
+    async stop(): Promise<void> {
+      clearInterval(stranded);
+      await Promise.all(inProgress.values());
+    },
+  };
+}

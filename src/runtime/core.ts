@@ -1,0 +1,61 @@
+import { createChores } from "./chores.ts";
+import { parseRequest, requestScope } from "./requests.ts";
+import { Roster } from "./roster.ts";
+import { createRuns } from "./runs.ts";
+import { resolveScope } from "./scope.ts";
+import type { Services } from "./services.ts";
+import { createSessions } from "./sessions.ts";
+import type { Core } from "./types.ts";
+
+export async function createCore(services: Services): Promise<Core> {
+  const { config, policy, store, log, pool, registry, sources, observers } = services;
+  const roster = new Roster(services);
+  const runs = createRuns(services, roster);
+  const chores = createChores(services, roster);
+  await chores.start();
+  let closed: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    await roster.close();
+    await Promise.allSettled([chores.stop(), pool.close(), ...sources.map((source) => source.close?.())]);
+    await store.close();
+  }
+
+  return {
+    config,
+    policy,
+    store,
+    log,
+    runs,
+    sessions: createSessions(services, roster, runs),
+    scope: async (caller, request, parent) =>
+      resolveScope(services, caller, parseRequest(requestScope, request), { parent, create: false }),
+
+    async catalog({ rules, caller }) {
+      await registry.settle();
+      return registry.catalog(rules, caller);
+    },
+
+    health() {
+      const reports = sources.map((source) => source.health?.() ?? {});
+      const statuses = [...roster.all()].map((run) => run.status);
+      return {
+        accepting: !roster.closing.aborted,
+        warnings: reports.flatMap((report) => report.warnings ?? []),
+        runners: { total: pool.size, busy: pool.busy },
+        runs: {
+          active: statuses.filter((status) => status === "running").length,
+          queued: statuses.filter((status) => status === "queued").length,
+        },
+        details: Object.assign({}, ...reports.map((report) => report.details)),
+      };
+    },
+
+    observe: (observer) => void observers.push(observer),
+    recover: chores.recover,
+    close() {
+      closed ??= close();
+      return closed;
+    },
+  };
+}

@@ -1,0 +1,48 @@
+// How a run's failures are worded, when the host is the one that ends it.
+import type { RunError } from "../../shared/api.ts";
+import { formatBytes, type Limits } from "../../shared/limits.ts";
+
+export const faults = {
+  timeout: (ms: number): RunError => ({
+    code: "timeout",
+    message: `The run passed its deadline of ${ms} ms (timeout_ms)`,
+  }),
+  expired: ({ waitMs }: Limits): RunError => ({
+    code: "timeout",
+    message: `Nobody answered within ${waitMs} ms (limits.waitMs), so the run expired`,
+  }),
+  cpu: ({ cpuMs }: Limits): RunError => ({
+    code: "cpu_limit",
+    message: `The program used over ${cpuMs} ms of CPU (limits.cpuMs)`,
+  }),
+  memory: ({ memoryMb }: Limits): RunError => ({
+    code: "memory_limit",
+    message: `The program used over ${memoryMb} MiB of memory (limits.memoryMb)`,
+  }),
+  backlog: ({ memoryMb }: Limits): RunError => ({
+    code: "memory_limit",
+    message: `The arguments and results of the program's open calls are more than it could hold in ${memoryMb} MiB (limits.memoryMb)`,
+  }),
+  output: ({ outputBytes }: Limits): RunError => ({
+    code: "output_limit",
+    message: `The program printed over ${formatBytes(outputBytes)} (limits.outputBytes)`,
+  }),
+  calls: ({ calls }: Limits): RunError => ({
+    code: "call_limit",
+    message: `The program made over ${calls} calls (limits.calls)`,
+  }),
+  record: ({ recordBytes }: Limits): RunError => ({
+    code: "record_limit",
+    message: `The run's record passed ${formatBytes(recordBytes)} (limits.recordBytes)`,
+  }),
+  cancelled: (why = "The run was cancelled"): RunError => ({ code: "cancelled", message: why }),
+  crashed: (why: string): RunError => ({ code: "runner_crashed", message: why }),
+  diverged: (why = "Rebuilt from its record, the program did something else, so it was stopped"): RunError => ({
+    code: "replay_diverged",
+    message: why,
+  }),
+  turnLost: (): RunError => ({
+    code: "store_conflict",
+    message: "The run lost its turn at the session's store, so nothing was stored",
+  }),
+};

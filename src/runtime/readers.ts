@@ -1,0 +1,116 @@
+import { z } from "zod";
+import type { Pending, RunStatus } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import type { RunRow } from "../store/types.ts";
+import { readCalls } from "./record/calls-page.ts";
+import { parseSpec, readRecord } from "./record/entries.ts";
+import { followRun } from "./record/events.ts";
+import { isFinal, replyOf, shown, summaryOf } from "./record/state.ts";
+import { parseRequest, sessionName } from "./requests.ts";
+import type { Roster } from "./roster.ts";
+import { valueLines } from "./run/output.ts";
+import { sessionRef } from "./scope.ts";
+import type { Services } from "./services.ts";
+import type { Caller, Runs } from "./types.ts";
+
+const listFilter = z.object({
+  session: sessionName.optional(),
+  status: z.enum(["queued", "running", "waiting", "completed", "failed"]).optional(),
+  kind: z.enum(["program", "call", "all"]).default("program"),
+  cursor: z.string().regex(/^\w+$/, "must be the next_cursor of the page before").optional(),
+  limit: z.int().min(1).max(1000).default(50),
+});
+
+const callsPage = z.object({
+  cursor: z
+    .string()
+    .regex(/^\d{1,9}$/, "must be the next_cursor of the page before")
+    .default("0"),
+  limit: z.int().min(1).max(10_000).default(1000),
+  valueChars: z.int().min(0).optional(),
+});
+
+export function notFound(id: string): Refusal {
+  return new Refusal(404, "run_not_found", `There is no run ${id.slice(0, 100)}. The records of old runs are pruned.`);
+}
+
+interface Readers extends Pick<Runs, "get" | "source" | "list" | "calls" | "output" | "events"> {
+  /** Refuses a run that the caller may not see. `pending` is what can be answered, whatever the status. */
+  head(caller: Caller, id: string): Promise<{ status: RunStatus; pending: Pending[]; expiresAt?: number | undefined }>;
+}
+
+/** Reading runs: from memory if they are here, and otherwise from the store. */
+export function createReaders({ store }: Services, roster: Roster): Readers {
+  function visible<Row extends { caller: string }>(caller: Caller, id: string, row: Row | undefined): Row {
+    if (row && (caller.operator || row.caller === caller.name)) return row;
+    throw notFound(id);
+  }
+
+  function live(caller: Caller, id: string) {
+    if (!/^\w{1,100}$/.test(id)) throw notFound(String(id));
+    const run = roster.get(id);
+    if (run) visible(caller, id, { caller: run.spec.caller.name });
+    return run;
+  }
+
+  async function row(caller: Caller, id: string): Promise<RunRow> {
+    return visible(caller, id, await store.runs.get(id));
+  }
+
+  const head: Readers["head"] = async (caller, id) => {
+    const run = live(caller, id);
+    if (run) return run;
+    const stored = visible(caller, id, await store.runs.head(id));
+    return { ...summaryOf(stored), expiresAt: stored.expiresAt };
+  };
+
+  const get: Readers["get"] = async (caller, id) => live(caller, id)?.view() ?? replyOf(await row(caller, id)).run;
+
+  return {
+    head,
+    get,
+
+    source: async (caller, id) => (live(caller, id)?.spec ?? parseSpec((await row(caller, id)).spec)).source,
+
+    async list(caller, filter = {}) {
+      const { session, status, kind, cursor, limit } = parseRequest(listFilter, filter);
+      const rows = await store.runs.list({
+        caller: caller.operator ? undefined : caller.name,
+        session: session === undefined ? undefined : sessionRef(caller, session).key,
+        status,
+        kind: kind === "all" ? undefined : kind,
+        before: cursor,
+        limit: limit + 1,
+      });
+      const runs = rows.slice(0, limit).map((listed) => shown(summaryOf(listed)));
+      return { runs, ...(rows.length > limit && { next_cursor: runs.at(-1)?.id }) };
+    },
+
+    async calls(caller, id, page = {}) {
+      const { cursor, limit, valueChars } = parseRequest(callsPage, page);
+      await head(caller, id);
+      await roster.get(id)?.flush();
+      return readCalls(store.runs, id, { after: Number(cursor), limit, valueChars });
+    },
+
+    async output(caller, id) {
+      const here = live(caller, id);
+      if (here) return here.ledger.lines.join("\n");
+      const { run, trailer } = replyOf(await row(caller, id));
+      if (isFinal(run.status) && !run.truncated) return run.output;
+      const parts: string[] = [];
+      for await (const batch of readRecord(store.runs, id)) {
+        for (const { entry } of batch) if (entry.t === "print") parts.push(entry.lines.join("\n"));
+      }
+      return [...parts, ...valueLines(run.value, JSON.stringify(run.value) ?? ""), ...(trailer ? [trailer] : [])].join(
+        "\n",
+      );
+    },
+
+    async events(caller, id, { after = 0, signal } = {}) {
+      await head(caller, id);
+      const stop = signal ? AbortSignal.any([signal, roster.closed]) : roster.closed;
+      return followRun(store, id, { after, signal: stop, isLive: () => roster.get(id) !== undefined });
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { explainFailure } from "../../isolate/source/explain.ts";
+import type { Pending, Run, RunStatus } from "../../shared/api.ts";
+import { estimateTokens } from "../../shared/limits.ts";
+import { parseValue, toToolError } from "../call/values.ts";
+import type { Reply } from "../record/state.ts";
+import type { BodyHost, Ending } from "./body.ts";
+import { composeOutput, valueLines } from "./output.ts";
+
+const TITLE_CHARS = 120;
+
+function titleOf(code: string): string {
+  const lines = code.slice(0, 2000).split("\n");
+  const first = lines.find((line) => /\w/.test(line) && !/^\W*(```|\/\/ *@options)/.test(line)) ?? "";
+  return first.trim().slice(0, TITLE_CHARS).toWellFormed();
+}
+
+/** A run as it stands or, with an ending, as it ended. */
+export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], ending: Ending = {}): Reply {
+  const { id, spec, ledger } = run;
+  const { source } = spec;
+  const code = "code" in source ? source.code : undefined;
+  const valueJson = ending.error ? "" : (ending.value ?? "");
+  let value: unknown;
+  try {
+    if (valueJson !== "") value = parseValue("The returned value", valueJson, run.rules.grants.limits);
+  } catch (thrown) {
+    const { code: errorCode, message } = toToolError(thrown);
+    return replyFor(run, "failed", pending, { ...ending, error: { code: errorCode, message } });
+  }
+  const tools = () => run.catalog.granted().map(({ name }) => name);
+  const error = ending.error && code !== undefined ? explainFailure(ending.error, { code, tools }) : ending.error;
+  const warnings = [...spec.warnings, ...(ending.warnings ?? [])];
+  const closing = { id, code, reuses: "reuse" in source && source.reuse !== undefined, warnings, error };
+  const { output, trailer, truncated } = composeOutput(
+    ledger,
+    valueLines(value, valueJson),
+    closing,
+    spec.options.max_output_tokens,
+  );
+  const shown: Run = {
+    id,
+    kind: "code" in source ? "program" : "call",
+    session: run.notes.session.name,
+    caller: spec.caller.name,
+    status,
+    created_at: new Date(spec.createdAt).toISOString(),
+    title: "code" in source ? titleOf(source.code) : source.tool,
+    output,
+    images: [...ledger.images],
+    truncated,
+    warnings,
+    pending,
+    stats: {
+      duration_ms: Math.round(run.clock.elapsed),
+      tool_calls: ledger.calls,
+      tool_result_bytes: ledger.resultBytes,
+      output_tokens: estimateTokens(output),
+    },
+  };
+  if (valueJson !== "") shown.value = value;
+  if (error) shown.error = error;
+  return { run: shown, valueJson, trailer };
+}

@@ -1,0 +1,154 @@
+import type { Run, RunSource } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import type { Inbox } from "../store/types.ts";
+import { admit } from "./admission.ts";
+import { checkAnswers } from "./answers.ts";
+import { faults } from "./program/faults.ts";
+import { createReaders, notFound } from "./readers.ts";
+import { changesOf } from "./record/changes.ts";
+import { isFinal, replyOf, summaryOf } from "./record/state.ts";
+import { callRequest, parseRequest, resumeRequest, runRequest } from "./requests.ts";
+import type { Roster } from "./roster.ts";
+import type { Services } from "./services.ts";
+import type { Caller, Runs, StartOptions } from "./types.ts";
+import { undoRun } from "./undo.ts";
+
+interface Watch {
+  signal?: AbortSignal | undefined;
+  /** What was left in the inbox. The run is brought here if nobody has it, and has not settled until it has seen it. */
+  left?: Inbox;
+}
+
+/** Starting, answering and ending runs, wherever they are. */
+export function createRuns(services: Services, roster: Roster): Runs {
+  const { store, config } = services;
+  const readers = createReaders(services, roster);
+
+  function hasSeen({ status, pending }: Pick<Run, "status" | "pending">, left: Inbox | undefined): boolean {
+    if (status !== "waiting") return isFinal(status);
+    const answered = new Set(left?.answers.map(({ id }) => id));
+    return !left?.cancelled && !pending.some(({ id }) => answered.has(id));
+  }
+
+  async function settledHere(id: string, { signal, left }: Watch): Promise<Run | undefined> {
+    const run = left ? await roster.take(id) : roster.get(id);
+    if (!run || (left && !(await run.receive(left)))) return undefined;
+    if (!signal) return run.settled();
+    signal.throwIfAborted();
+    const { promise, resolve, reject } = Promise.withResolvers<Run | undefined>();
+    const onAbort = () => reject(signal.reason);
+    signal.addEventListener("abort", onAbort);
+    run.settled().then(resolve, reject);
+    return promise.finally(() => signal.removeEventListener("abort", onAbort));
+  }
+
+  async function settled(id: string, watch: Watch): Promise<Run> {
+    const stop = watch.signal ? AbortSignal.any([watch.signal, roster.closing]) : roster.closing;
+    for await (const _ of changesOf(store, id, stop)) {
+      const here = await settledHere(id, watch);
+      if (here && (hasSeen(here, watch.left) || roster.closing.aborted)) return here;
+      const head = await store.runs.head(id);
+      if (head && !hasSeen(summaryOf(head), watch.left)) continue;
+      const row = head && (await store.runs.get(id));
+      if (!row) throw notFound(id);
+      const { run } = replyOf(row);
+      if (hasSeen(run, watch.left)) return run;
+    }
+    watch.signal?.throwIfAborted();
+    throw new Refusal(503, "shutting_down", `The runtime is closing. Run ${id} is kept: ask for it again later.`);
+  }
+
+  async function cancel(id: string): Promise<Run> {
+    if (!roster.get(id)) await store.runs.requestCancel(id);
+    const left = { answers: [], cancelled: true };
+    const here = await settledHere(id, { left });
+    if (here) return here;
+    await store.runs.requestCancel(id);
+    return settled(id, { left });
+  }
+
+  /** A caller that hangs up cancels the run that it was waiting for. */
+  async function cancellingOn(signal: AbortSignal | undefined, id: string, reply: () => Promise<Run>): Promise<Run> {
+    if (!signal) return reply();
+    const onAbort = () => {
+      const run = roster.get(id);
+      if (run) run.finish({ error: faults.cancelled() });
+      else cancel(id).catch(() => {});
+    };
+    if (signal.aborted) onAbort();
+    signal.addEventListener("abort", onAbort);
+    try {
+      return await reply();
+    } finally {
+      signal.removeEventListener("abort", onAbort);
+    }
+  }
+
+  async function start(caller: Caller, source: RunSource, wait: boolean, options: StartOptions): Promise<Run> {
+    const run = await admit(services, roster, { caller, source, detached: !wait }, options);
+    const id = typeof run === "string" ? run : run.id;
+    options.onStart?.(id);
+    if (!wait) return readers.get(caller, id);
+    return cancellingOn(
+      options.signal,
+      id,
+      async () => (typeof run !== "string" && (await run.settled())) || settled(id, {}),
+    );
+  }
+
+  return {
+    ...readers,
+
+    async run(caller, request, options = {}) {
+      if (!config.codemode.enabled) {
+        throw new Refusal(
+          403,
+          "codemode_disabled",
+          "Programs are turned off here (codemode.enabled). Call the tools one by one.",
+        );
+      }
+      const { wait = true, ...source } = parseRequest(runRequest, request);
+      return start(caller, source, wait, options);
+    },
+
+    async call(caller, request, options = {}) {
+      return start(caller, parseRequest(callRequest, request), true, options);
+    },
+
+    async resume(caller, id, request, options = {}) {
+      const { answers: given, wait = true } = parseRequest(resumeRequest, request);
+      roster.checkOpen();
+      const { status, pending, expiresAt } = await readers.head(caller, id);
+      const ended = () => new Refusal(409, "run_ended", `Run ${id} has ended, and takes no more answers.`);
+      if (isFinal(status)) throw ended();
+      if (status === "waiting" && expiresAt !== undefined && expiresAt <= Date.now()) {
+        await roster.take(id);
+        throw new Refusal(410, "run_expired", `Run ${id} waited too long (limits.waitMs), and has expired.`);
+      }
+      const left = { answers: checkAnswers(given, pending, caller, config), cancelled: false };
+      const outcome = await store.runs.answer(id, left.answers);
+      if (outcome === "ended") throw ended();
+      if (outcome === "repeated")
+        throw new Refusal(409, "not_pending", "One of these has been answered already. Nothing was changed.");
+      if (wait)
+        return cancellingOn(options.signal, id, async () => (await settledHere(id, { left })) ?? settled(id, { left }));
+      await (await roster.take(id))?.receive(left);
+      return readers.get(caller, id);
+    },
+
+    async settled(caller, id, signal) {
+      await readers.head(caller, id);
+      return settled(id, { signal });
+    },
+
+    async cancel(caller, id) {
+      const { status } = await readers.head(caller, id);
+      return isFinal(status) ? readers.get(caller, id) : cancel(id);
+    },
+
+    async undo(caller, id) {
+      await readers.head(caller, id);
+      return undoRun(services, caller, id);
+    },
+  };
+}

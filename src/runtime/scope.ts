@@ -1,0 +1,78 @@
+import type { Grants } from "../policy/types.ts";
+import type { RequestScope, SessionSettings } from "../shared/api.ts";
+import type { SessionRow } from "../store/types.ts";
+import type { Spec } from "./record/entries.ts";
+import type { Services } from "./services.ts";
+import type { Caller, Parent, Scope, SessionRef } from "./types.ts";
+
+/** A token's name holds no slash, so two callers never share a key. */
+export function sessionRef(caller: Caller, name: string): SessionRef {
+  return { name, key: `${caller.name}/${name}` };
+}
+
+export function newSessionRow(caller: Caller, name: string, settings: SessionSettings = {}): SessionRow {
+  return {
+    ...sessionRef(caller, name),
+    caller: caller.name,
+    settings: JSON.stringify(settings),
+    createdAt: Date.now(),
+  };
+}
+
+const flipped = new WeakMap<Grants, Grants>();
+
+/** Keeps the identity of grants stable, which is what the caches of rules and catalogs go by. */
+function withInteractive(grants: Grants, interactive: boolean): Grants {
+  if (grants.interactive === interactive) return grants;
+  const other = flipped.get(grants) ?? { ...grants, interactive };
+  flipped.set(grants, other);
+  return other;
+}
+
+export function tokenGrants({ policy }: Services, caller: Caller): Grants {
+  return policy.narrow(policy.root, { profile: caller.profile });
+}
+
+export async function sessionGrants(services: Services, caller: Caller, settings: SessionSettings): Promise<Grants> {
+  const { policy } = services;
+  const { profile, tools, sandbox = settings.cwd !== undefined } = settings;
+  const cwd = settings.cwd === undefined ? undefined : await policy.resolveCwd(settings.cwd);
+  return policy.narrow(tokenGrants(services, caller), { profile, tools, cwd, sandbox });
+}
+
+/** The token narrows the operator's grants, the session the token's, and the request the session's. */
+export async function resolveScope(
+  services: Services,
+  caller: Caller,
+  request: RequestScope,
+  options: { parent: Parent | undefined; create: boolean },
+): Promise<Scope> {
+  const { policy, store } = services;
+  const { parent } = options;
+  const session = parent?.session ?? (request.session === undefined ? undefined : sessionRef(caller, request.session));
+  const row = session && !parent ? await store.sessions.get(session.key) : undefined;
+  const settings = row ? (JSON.parse(row.settings) as SessionSettings) : {};
+  const wider =
+    parent?.grants ?? (row ? await sessionGrants(services, caller, settings) : tokenGrants(services, caller));
+  const ceiling = parent ? parent.grants.interactive : settings.interactive;
+  const interactive = ceiling !== false && (request.interactive ?? ceiling ?? false);
+  const grants = withInteractive(policy.narrow(wider, { profile: request.profile, tools: request.tools }), interactive);
+  if (session && !parent && !row && options.create) await store.sessions.ensure(newSessionRow(caller, session.name));
+  return {
+    caller,
+    session,
+    profile: request.profile ?? settings.profile ?? caller.profile,
+    rules: policy.rules(grants),
+  };
+}
+
+/** What a recorded run may do now: no more than it could then, and no more than its token and session allow today. */
+export async function grantsToday(services: Services, { caller, session, grants, source }: Spec): Promise<Grants> {
+  const { config, policy, store } = services;
+  const token = config.tokens.find(({ name }) => name === caller.name);
+  const row = session && (await store.sessions.get(session.key.split("\n")[0] as string));
+  const settings = row ? (JSON.parse(row.settings) as SessionSettings) : {};
+  const today = await sessionGrants(services, { ...caller, profile: token?.profile ?? caller.profile }, settings);
+  const narrowed = policy.narrow(today, { profile: source.profile });
+  return { ...policy.intersect(narrowed, grants), interactive: grants.interactive, subagent: grants.subagent };
+}

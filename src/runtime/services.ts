@@ -1,0 +1,30 @@
+import type { Pool } from "../isolate/pool.ts";
+import type { Hooks, Policy } from "../policy/types.ts";
+import type { Config } from "../shared/config.ts";
+import type { Log } from "../shared/log.ts";
+import type { Store } from "../store/types.ts";
+import type { Registry } from "../tools/catalog/registry.ts";
+import type { ToolSource } from "../tools/types.ts";
+import type { Observer } from "./types.ts";
+
+/** The parts that a runtime is made of. */
+export interface Services {
+  readonly config: Config;
+  readonly policy: Policy;
+  readonly hooks: Hooks;
+  readonly store: Store;
+  readonly pool: Pool;
+  readonly registry: Registry;
+  readonly sources: readonly ToolSource[];
+  readonly log: Log;
+  readonly observers: Observer[];
+  /** Its runs outlive it: another service, or its own next start, carries them on. */
+  readonly isService: boolean;
+}
+
+/** Ends what tools keep in memory for a session. Returns no promise if none of them had anything. */
+export function endSession({ sources, log }: Services, key: string): Promise<unknown> | undefined {
+  const ending = sources.flatMap((source) => source.endSession?.(key) ?? []);
+  if (ending.length === 0) return undefined;
+  return Promise.all(ending).catch((err: unknown) => log.error({ err }, "could not end a session's tasks"));
+}

@@ -1,0 +1,142 @@
+import { z } from "zod";
+import type { Session, SessionSettings, SessionSummary } from "../shared/api.ts";
+import { Refusal } from "../shared/errors.ts";
+import type { SessionRow } from "../store/types.ts";
+import { stringifyValue, toToolError } from "./call/values.ts";
+import { parseRequest, sessionName, sessionSettings } from "./requests.ts";
+import type { Roster } from "./roster.ts";
+import { oversizedValue, storeFullMessage, turnName } from "./run/turn.ts";
+import { newSessionRow, sessionGrants, sessionRef, tokenGrants } from "./scope.ts";
+import { endSession, type Services } from "./services.ts";
+import type { Caller, Runs, SessionRef, Sessions } from "./types.ts";
+
+/** How long a write from outside a run waits for the run that has the session's turn. */
+const TURN_WAIT_MS = 30_000;
+
+const listPage = z.object({ cursor: z.base64url().optional(), limit: z.int().min(1).max(1000).default(100) });
+
+function summaryOf({ name, caller, settings, createdAt }: SessionRow): SessionSummary {
+  const given = JSON.parse(settings) as SessionSettings;
+  return {
+    id: name,
+    caller,
+    created_at: new Date(createdAt).toISOString(),
+    ...given,
+    sandbox: given.sandbox ?? given.cwd !== undefined,
+  };
+}
+
+export function createSessions(services: Services, roster: Roster, runs: Runs): Sessions {
+  const { store, sources } = services;
+  const checkName = (name: string) => parseRequest(sessionName, name, "the session's name");
+
+  async function existing(caller: Caller, name: string): Promise<SessionRow> {
+    const row = await store.sessions.get(sessionRef(caller, checkName(name)).key);
+    if (row) return row;
+    throw new Refusal(
+      404,
+      "session_not_found",
+      `There is no session ${JSON.stringify(name)}. A run or a PUT creates it.`,
+    );
+  }
+
+  async function describe(row: SessionRow): Promise<Session> {
+    const handle = { key: row.key, note: (name: string) => store.sessions.note(row.key, name) };
+    const parts = await Promise.all(sources.map((source) => source.describeSession?.(handle)));
+    return Object.assign({ ...summaryOf(row), tasks: [], previews: [] }, ...parts);
+  }
+
+  async function open(caller: Caller, name: string): Promise<SessionRef> {
+    const { key } = await store.sessions.ensure(newSessionRow(caller, checkName(name)));
+    return { name, key };
+  }
+
+  async function cancelRuns(caller: Caller, key: string): Promise<void> {
+    const ids = new Set<string>();
+    for (const { id, spec } of roster.all()) if (spec.session?.key.split("\n")[0] === key) ids.add(id);
+    for (const status of ["queued", "running"] as const) {
+      for (const { id } of await store.runs.list({ session: key, status, limit: 10_000 })) ids.add(id);
+    }
+    await Promise.all([...ids].map((id) => runs.cancel(caller, id)));
+  }
+
+  return {
+    open,
+
+    async put(caller, name, given) {
+      const settings = parseRequest(sessionSettings, given);
+      // Refuses an unknown profile or a folder outside the workspace now, not at the first run.
+      await sessionGrants(services, caller, settings);
+      return describe(await store.sessions.put(newSessionRow(caller, checkName(name), settings)));
+    },
+
+    get: async (caller, name) => describe(await existing(caller, name)),
+
+    async list(caller, page = {}) {
+      const { cursor, limit } = parseRequest(listPage, page);
+      const after = cursor === undefined ? undefined : Buffer.from(cursor, "base64url").toString().replaceAll("\0", "");
+      const rows = await store.sessions.list({
+        caller: caller.operator ? undefined : caller.name,
+        after,
+        limit: limit + 1,
+      });
+      const last = rows.length > limit ? rows[limit - 1] : undefined;
+      return {
+        sessions: rows.slice(0, limit).map(summaryOf),
+        ...(last && { next_cursor: Buffer.from(last.key).toString("base64url") }),
+      };
+    },
+
+    async delete(caller, name) {
+      const { key } = await existing(caller, name);
+      await cancelRuns(caller, key);
+      await endSession(services, key);
+      await store.sessions.delete(key);
+    },
+
+    async endChild({ key }) {
+      await endSession(services, key);
+    },
+
+    async values(caller, name) {
+      const values = await store.sessions.values((await existing(caller, name)).key);
+      return Object.fromEntries([...values].map(([key, json]) => [key, JSON.parse(json)]));
+    },
+
+    async value(caller, name, key) {
+      const json = await store.sessions.value((await existing(caller, name)).key, key);
+      return json === undefined ? undefined : JSON.parse(json);
+    },
+
+    async setValues(caller, name, given, { replace = false } = {}) {
+      const { limits } = tokenGrants(services, caller);
+      const values = new Map<string, string | undefined>();
+      try {
+        for (const [key, value] of given) values.set(key, stringifyValue("The value", value, limits) || undefined);
+      } catch (thrown) {
+        const { code, message } = toToolError(thrown);
+        throw code === "too_large" ? new Refusal(413, code, message) : new Refusal(400, "invalid_request", message);
+      }
+      const oversized = oversizedValue(values, limits);
+      if (oversized) throw new Refusal(413, "too_large", oversized);
+
+      const { key: session } = await open(caller, name);
+      const busy = () =>
+        new Refusal(409, "session_busy", "A run has this session's turn at the store. Try again when it has ended.");
+      const patience = AbortSignal.timeout(TURN_WAIT_MS);
+      const lock = await store.locks.acquire(turnName(session), patience).catch((error: unknown) => {
+        throw patience.aborted ? busy() : error;
+      });
+      try {
+        if (replace)
+          for (const key of (await store.sessions.values(session)).keys())
+            if (!values.has(key)) values.set(key, undefined);
+        const outcome = await store.sessions.commit({ session, values, lock, maxBytes: limits.storeSessionBytes });
+        if (outcome === "store_full") throw new Refusal(413, "too_large", storeFullMessage(limits));
+        if (outcome === "lock_lost") throw busy();
+      } finally {
+        await lock.release();
+      }
+    },
+  };
+}
