@@ -43,7 +43,7 @@ export class Desk {
     return () => listeners.delete(listener) && listeners.size === 0 && this.#listeners.delete(turnId);
   }
 
-  job(session: SessionRef, transcript: Transcript, cancelled = new AbortController().signal): Job {
+  job(session: SessionRef, transcript: Transcript, cancelled: AbortSignal = new AbortController().signal): Job {
     const listener = () => {
       const listeners = this.#listeners.get(transcript.head.turn.id);
       return listeners && ((event: TurnEvent) => [...listeners].map((each) => each(event)));
@@ -80,7 +80,10 @@ export class Desk {
         const { head } = transcript;
         if (head.turn.status === "waiting" && !this.#closed && !this.#working.has(session.key)) {
           this.#stopWatching(session.key);
-          this.#watching.set(session.key, whenStale(this.#core, head, () => this.#adopt(session, head.turn.id)));
+          this.#watching.set(
+            session.key,
+            whenStale(this.#core, head, () => this.#adopt(session, head.turn.id)),
+          );
         }
         return head.turn;
       });
@@ -111,7 +114,8 @@ export class Desk {
   /** A service leaves its turns to the next. Nobody would carry on any other process's, so they are cancelled. */
   async close(): Promise<void> {
     this.#closed = true;
-    if (this.#service) this.#leaving.abort(new Refusal(503, "shutting_down", "The service stopped. The turn goes on when it is back."));
+    if (this.#service)
+      this.#leaving.abort(new Refusal(503, "shutting_down", "The service stopped. The turn goes on when it is back."));
     else for (const { cancel } of this.#working.values()) cancel.abort();
     for (const key of [...this.#watching.keys()]) this.#stopWatching(key);
     await Promise.all([...this.#working.values()].map(({ done }) => done));

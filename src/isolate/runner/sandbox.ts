@@ -15,7 +15,9 @@ let codeCache: ivm.ExternalCopy<ArrayBuffer> | undefined;
 
 /** What isolated-vm copied out of a rejection, which may be any value. */
 function report(reason: unknown): string {
-  const shown = String(reason instanceof Error && reason.name === "ToolError" ? reason.message : reason).slice(0, 500);
+  const shown = String(
+    reason instanceof Error && reason.stack?.includes("\n    at tools.") ? reason.message : reason,
+  ).slice(0, 500);
   const fromProgram = reason instanceof Error && reason.stack?.includes("program.js:");
   return JSON.stringify(fromProgram ? { shown, message: reason.message, stack: reason.stack } : { shown });
 }
