@@ -24,7 +24,12 @@ export async function readConversation(notes: SessionStore, session: string): Pr
     const steps = () => stored.filter((other) => other.turn === turn && other.role === "assistant").length;
     const open = index === stored.length - 1 && head?.turn.id === turn && head.turn.steps === steps() ? head.open : [];
     const progress = progressIn(stored[index + 1]) ?? open;
-    return { turn, role: "assistant", text: message.text, tool_calls: message.uses.map((use, at) => callOf(use, progress[at])) };
+    return {
+      turn,
+      role: "assistant",
+      text: message.text,
+      tool_calls: message.uses.map((use, at) => callOf(use, progress[at])),
+    };
   });
   return { messages, ...(head && { turn: head.turn }) };
 }

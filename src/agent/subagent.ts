@@ -153,7 +153,8 @@ export function agentTool(backing: Backing): Tool<Args> {
     input: zodSchema(input),
     output: zodSchema(z.string(), "output"),
     unavailable({ grants }) {
-      if (grants.subagent) return new ToolError("unavailable", "A subagent cannot start another. Do the work yourself.");
+      if (grants.subagent)
+        return new ToolError("unavailable", "A subagent cannot start another. Do the work yourself.");
       if (Object.keys(backing.config.models).length > 0) return undefined;
       return new ToolError("unavailable", 'agent needs a model. Add "models": {"main": {…}} to the config.');
     },

@@ -37,7 +37,8 @@ async function start(job: Job, toolbox: Toolbox, { name, args }: ToolUse, option
   const { caller } = job.transcript.head.mandate;
   for (;;) {
     try {
-      if (name !== "codemode") return await runs.call(caller, { tool: toolbox.find(name)?.name ?? name, args }, options);
+      if (name !== "codemode")
+        return await runs.call(caller, { tool: toolbox.find(name)?.name ?? name, args }, options);
       // Models fill optional fields with "" or null.
       const reuse = (args.reuse || undefined) as string | undefined;
       return await runs.run(caller, { code: args.code as string, reuse }, options);

@@ -22,7 +22,9 @@ export interface Toolbox {
 
 function nameForModel({ name, aliases = [] }: Tool): string {
   const fitting = [name, ...aliases].find((spelling) => NAME.test(spelling));
-  return fitting ?? `${name.replace(/\W/g, "_").slice(0, 55)}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
+  return (
+    fitting ?? `${name.replace(/\W/g, "_").slice(0, 55)}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`
+  );
 }
 
 /** Providers want a plain object at the top. The call is still checked against the whole schema. */

@@ -10,6 +10,7 @@ const VERSION = 1;
 const HEAD = "agent/head";
 const MESSAGE = "agent/message/";
 const PAST_TURN = "agent/turn/";
+const REQUEST_KEY = "agent/key/";
 
 /** How far one tool use of the model has got. */
 export interface Progress {
@@ -77,6 +78,12 @@ export async function readPastTurn(notes: SessionStore, session: string, id: str
   return text === undefined ? undefined : decode<Turn>(text);
 }
 
+/** The id of the turn that a request with this idempotency key started. */
+export async function readKeyedTurn(notes: SessionStore, session: string, key: string): Promise<string | undefined> {
+  const text = await notes.note(session, REQUEST_KEY + key);
+  return text === undefined ? undefined : decode<{ turn: string }>(text).turn;
+}
+
 /** A session's conversation, open for writing by the holder of its lock. Changes are stored by `save`, all or none. */
 export class Transcript {
   head: Head;
@@ -108,6 +115,10 @@ export class Transcript {
   succeed(next: Head): void {
     this.#unsaved.set(PAST_TURN + this.head.turn.id, encode(this.head.turn));
     this.head = { ...next, window: this.head.window };
+  }
+
+  keyTurn(key: string): void {
+    this.#unsaved.set(REQUEST_KEY + key, encode({ turn: this.head.turn.id }));
   }
 
   append(entry: Entry & Pick<StoredMessage, "runIds">): void {

@@ -12,13 +12,17 @@ import { failTurn } from "./loop.ts";
 import { ModelError } from "./models/errors.ts";
 import type { Models } from "./models/models.ts";
 import { messageRequest, turnResumeRequest } from "./requests.ts";
-import { type Head, type Mandate, readHead, readPastTurn, Transcript } from "./transcript.ts";
+import { type Head, type Mandate, readHead, readKeyedTurn, readPastTurn, Transcript } from "./transcript.ts";
 
 export interface TurnOptions {
   /** Cancels the turn, if it aborts before the reply. */
   signal?: AbortSignal | undefined;
   /** Gets each event, from `start` to `end`. A request that is refused gives none. */
   onEvent?: ((event: TurnEvent) => void) | undefined;
+  /** A second message to the session with the same key gets the first one's turn. */
+  idempotencyKey?: string | undefined;
+  /** Who gives the answers, where that is not the session's owner. */
+  answerer?: Caller;
 }
 
 /** The main agent of every session. Its methods validate their input, and reject with a Refusal. */
@@ -40,10 +44,18 @@ export class Turns {
     const mandate = await this.#mandate(caller, { ...scope, session: parseRequest(sessionName, name, "session") });
     const session = await this.#core.sessions.open(caller, name);
     const lock = await this.#core.store.locks.tryAcquire(lockName(session));
-    if (!lock) throw busy((await readHead(this.#core.store.sessions, session.key))?.turn.id, "running");
+    const { sessions } = this.#core.store;
+    const { idempotencyKey: key } = options;
+    const earlier = key && (await releasingOnError(lock, () => readKeyedTurn(sessions, session.key, key)));
+    if (earlier) {
+      await lock?.release();
+      return this.resume(caller, name, earlier, { answers: [], wait }, options);
+    }
+    if (!lock) throw busy((await readHead(sessions, session.key))?.turn.id, "running");
     const transcript = await releasingOnError(lock, async () => {
       const next = await this.#makeWay(session, lock, newHead(session, mandate));
       next.append({ role: "user", text: content.toWellFormed(), images });
+      if (key) next.keyTurn(key);
       await this.#desk.enlist(session, next.head.turn);
       await next.save();
       return next;
@@ -64,8 +76,9 @@ export class Turns {
     // Taken first where it is free, so that the turn goes on in the process whose caller is following it.
     const lock = await this.#core.store.locks.tryAcquire(lockName(session));
     await releasingOnError(lock, async () => {
-      await deliverAnswers(this.#core, caller, head, answers as Answer[]);
+      await deliverAnswers(this.#core, options.answerer ?? caller, head, answers as Answer[]);
       await this.#desk.enlist(session, turn);
+      if (lock && answers.length > 0) await this.#markRunning(session, lock);
     });
     const running: Turn = { ...turn, status: "running", pending: [] };
     return this.#attend(session, running, () => this.#carryOn(session, id, lock), wait, options);
@@ -112,6 +125,15 @@ export class Turns {
     }
     transcript.succeed(next);
     return transcript;
+  }
+
+  /** Before the reply, so that a caller who polls is not shown what it has just answered. */
+  async #markRunning(session: SessionRef, lock: Lock): Promise<void> {
+    const { sessions } = this.#core.store;
+    const head = await readHead(sessions, session.key);
+    if (head?.turn.status !== "waiting") return;
+    const turn: Turn = { ...head.turn, status: "running", pending: [] };
+    await new Transcript(sessions, session.key, lock, { ...head, turn }).save();
   }
 
   async #session(caller: Caller, name: string): Promise<SessionRef> {

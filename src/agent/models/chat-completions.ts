@@ -40,7 +40,12 @@ function assistantMessage({ text, uses, native }: AssistantEntry): Message {
     function: { name, arguments: JSON.stringify(args) },
     extra_content: extras[position] ?? undefined,
   }));
-  return { role: "assistant", content: text || null, tool_calls: calls, ...(reasoning && { reasoning_content: reasoning }) };
+  return {
+    role: "assistant",
+    content: text || null,
+    tool_calls: calls,
+    ...(reasoning && { reasoning_content: reasoning }),
+  };
 }
 
 function toMessages(entry: Entry): Message[] {
