@@ -1,0 +1,55 @@
+import type { Conversation, MessageRequest, Turn, TurnEvent, TurnResumeRequest } from "../shared/agent-api.ts";
+import { readEvents } from "./events.ts";
+import type { Keyed } from "./runs.ts";
+import { type Owned, owned } from "./sessions.ts";
+import { newKey, path, type Transport } from "./transport.ts";
+
+export interface Following extends Owned, Keyed {
+  /** Gets each event. After a lost connection they go on from a new `start`, without those that were missed. */
+  onEvent?(event: TurnEvent): void;
+}
+
+async function follow(response: Response, onEvent: (event: TurnEvent) => void): Promise<Turn> {
+  for await (const event of readEvents<TurnEvent>(response)) {
+    try {
+      onEvent(event);
+    } catch (cause) {
+      // As a TypeError it would pass for a lost connection.
+      throw new Error("onEvent threw.", { cause });
+    }
+    if (event.type === "end") return event.turn;
+  }
+  throw new TypeError("The stream of events closed before the turn's end.");
+}
+
+export function agentApi(http: Transport) {
+  function post(route: string, body: { wait?: boolean }, options: Following = {}): Promise<Turn> {
+    const { onEvent, idempotencyKey = newKey() } = options;
+    const exchange = { ...owned(options), body, idempotencyKey };
+    if (!onEvent || body.wait === false) return http.json<Turn>("POST", route, exchange);
+    const headers = { Accept: "text/event-stream" };
+    return http.send("POST", route, { ...exchange, headers }, (response) => follow(response, onEvent));
+  }
+
+  return {
+    /** Resolves when the turn has ended or is waiting. An abort only stops the waiting: `cancel` ends a turn. */
+    send: (session: string, request: MessageRequest, options?: Following) =>
+      post(path`/v1/sessions/${session}/messages`, request, options),
+
+    /** With no answers, it joins a turn that is running. */
+    resume: (session: string, id: string, request: TurnResumeRequest, options?: Following) =>
+      post(path`/v1/sessions/${session}/messages/${id}/resume`, request, options),
+
+    cancel: (session: string, id: string, options?: Owned) =>
+      http.json<Turn>("POST", path`/v1/sessions/${session}/messages/${id}/cancel`, {
+        ...owned(options),
+        repeatable: true,
+      }),
+
+    get: (session: string, id: string, options?: Owned) =>
+      http.json<Turn>("GET", path`/v1/sessions/${session}/messages/${id}`, owned(options)),
+
+    conversation: (session: string, options?: Owned) =>
+      http.json<Conversation>("GET", path`/v1/sessions/${session}/messages`, owned(options)),
+  };
+}
