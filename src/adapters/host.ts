@@ -55,7 +55,9 @@ export async function connect(host: Host, options: AdapterOptions): Promise<Conn
       const request = { ...scope, ...args };
       let run: Run;
       try {
-        run = await (remote ? host.run({ ...request, only: tools, signal }) : host.run({ ...request, tools }, { signal }));
+        run = await (remote
+          ? host.run({ ...request, only: tools, signal })
+          : host.run({ ...request, tools }, { signal }));
       } catch (error) {
         if (!isObject(error) || !MODELS_FAULT.includes(error.status)) throw error;
         return failure(`${error.code}: ${error.message}`);

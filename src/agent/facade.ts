@@ -31,7 +31,8 @@ export interface RuntimeAgent {
 
 export function agentFacade(turns: Turns): RuntimeAgent {
   return {
-    send: (session, request, { signal, onEvent } = {}) => turns.send(LOCAL_CALLER, session, request, { signal, onEvent }),
+    send: (session, request, { signal, onEvent } = {}) =>
+      turns.send(LOCAL_CALLER, session, request, { signal, onEvent }),
     resume: (session, id, request, { signal, onEvent } = {}) =>
       turns.resume(LOCAL_CALLER, session, id, request, { signal, onEvent }),
     cancel: (session, id) => turns.cancel(LOCAL_CALLER, session, id),

@@ -57,7 +57,9 @@ export async function startModel() {
 
   async function serve(request, response) {
     const send = (status, body) =>
-      response.writeHead(status, { "content-type": "application/json", "retry-after-ms": "1" }).end(JSON.stringify(body));
+      response
+        .writeHead(status, { "content-type": "application/json", "retry-after-ms": "1" })
+        .end(JSON.stringify(body));
     const fail = (status, message, code?) => send(status, { type: "error", error: { type: "error", message, code } });
     const dialect = DIALECTS[request.url.split("?")[0]];
     if (!dialect) return fail(404, "no such route");

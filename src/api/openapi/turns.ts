@@ -6,7 +6,20 @@ import { operation } from "./operation.ts";
 import { image, pending, runEvent } from "./run-shapes.ts";
 import { count, shape, text } from "./shape.ts";
 
-const errorCode = z.enum(["max_steps","token_limit","cancelled","interrupted","context_exceeded","model_not_configured","model_unauthorized","model_rate_limited","model_unavailable","model_rejected","stream_broken","turn_failed"]);
+const errorCode = z.enum([
+  "max_steps",
+  "token_limit",
+  "cancelled",
+  "interrupted",
+  "context_exceeded",
+  "model_not_configured",
+  "model_unauthorized",
+  "model_rate_limited",
+  "model_unavailable",
+  "model_rejected",
+  "stream_broken",
+  "turn_failed",
+]);
 
 const turn = shape<Api.Turn>()(
   "Turn",
@@ -16,7 +29,9 @@ const turn = shape<Api.Turn>()(
     status: z.enum(["running", "waiting", "completed", "failed"]),
     pending: z.array(pending),
     text: text.describe("The last thing that the model said."),
-    stop_reason: z.enum(["end_turn", "max_tokens", "refusal", "max_steps", "token_limit", "cancelled", "error"]).nullable(),
+    stop_reason: z
+      .enum(["end_turn", "max_tokens", "refusal", "max_steps", "token_limit", "cancelled", "error"])
+      .nullable(),
     steps: count,
     usage: z.object({ input_tokens: count, output_tokens: count, cache_read_tokens: count, cache_write_tokens: count }),
     error: z.object({ code: errorCode, message: text }).optional(),

@@ -46,7 +46,9 @@ async function converse(agent: RuntimeAgent, session: string, task: string, flag
   let turn = await agent.send(session, { content: task, profile, tools, interactive: prompt !== undefined }, options);
   while (prompt && turn.status === "waiting") {
     const answers = await answerPending(prompt, turn.pending);
-    turn = await (signal.aborted ? agent.cancel(session, turn.id) : agent.resume(session, turn.id, { answers }, options));
+    turn = await (signal.aborted
+      ? agent.cancel(session, turn.id)
+      : agent.resume(session, turn.id, { answers }, options));
   }
   return turn;
 }
@@ -71,7 +73,7 @@ async function action(words: string[], given: AgentFlags): Promise<void> {
   const runtime = await openFromFlags(flags, { models: await chooseModels(flags) });
   try {
     const { core } = internalsOf(runtime);
-    const task = flags.fromStdin ? await readProgram("-", core.config.limits.requestBytes, signal) : words.join(" ");
+    const task = flags.fromStdin ? await readProgram("-", core.config.limits.programBytes, signal) : words.join(" ");
     announce(core);
     const turn = await converse(runtime.agent, flags.session ?? newId("agent"), task, flags, signal);
     show(turn, flags);

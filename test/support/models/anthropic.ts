@@ -26,7 +26,8 @@ function read(body) {
       if (block.type === "text" && message.role === "user") seen.said.push(block.text);
       if (block.type === "image") seen.images++;
       if (block.type === "tool_use") assert(block.input?.constructor === Object, "input must be an object");
-      if (block.type === "tool_result") seen.results.push({ ...readContent(block.content), is_error: !!block.is_error });
+      if (block.type === "tool_result")
+        seen.results.push({ ...readContent(block.content), is_error: !!block.is_error });
       if (block.type === "thinking") {
         assert(block.signature === sign(body, body.messages.slice(0, index)), `messages.${index}: prefix has changed`);
       }
@@ -34,7 +35,10 @@ function read(body) {
   }
   assert(open.length === 0, "a tool_use has no tool_result");
   seen.images += seen.results.reduce((sum, { images }) => sum + images, 0);
-  return { ...seen, tools: checkTools((body.tools ?? []).map(({ name, input_schema }) => ({ name, schema: input_schema }))) };
+  return {
+    ...seen,
+    tools: checkTools((body.tools ?? []).map(({ name, input_schema }) => ({ name, schema: input_schema }))),
+  };
 }
 
 function write({ text, calls, stop }, body) {

@@ -51,7 +51,12 @@ function write({ text, calls, stop }, body) {
         ...halves(json).map((part) => ({ index, function: { arguments: part } })),
       ]);
   const finish_reason = STOPS[stop] ?? (calls.length > 0 && !isGemini(body) ? "tool_calls" : "stop");
-  const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110, prompt_tokens_details: { cached_tokens: 60 } };
+  const usage = {
+    prompt_tokens: 100,
+    completion_tokens: 10,
+    total_tokens: 110,
+    prompt_tokens_details: { cached_tokens: 60 },
+  };
   const chunk = (delta, finish_reason = null) => ({ id: "chat_1", choices: [{ index: 0, delta, finish_reason }] });
   const message = { role: "assistant", content: text || null, ...(calls.length > 0 && { tool_calls: whole }) };
   return {

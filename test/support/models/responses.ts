@@ -27,7 +27,10 @@ function read(body) {
   }
   assert(open.size === 0, "no tool output found for a function call");
   for (const tool of body.tools ?? []) assert(tool.strict === false, "a strict schema must require every field");
-  return { ...seen, tools: checkTools((body.tools ?? []).map(({ name, parameters }) => ({ name, schema: parameters }))) };
+  return {
+    ...seen,
+    tools: checkTools((body.tools ?? []).map(({ name, parameters }) => ({ name, schema: parameters }))),
+  };
 }
 
 function write({ text, calls, stop }) {
@@ -35,7 +38,13 @@ function write({ text, calls, stop }) {
   const output = [
     { type: "reasoning", id: "rs_1", summary: [], encrypted_content: "sealed" },
     ...(text ? [{ type: "message", id: "msg_1", role: "assistant", status: "completed", content: [part] }] : []),
-    ...calls.map(({ id, name, json }) => ({ type: "function_call", id: `fc_${id}`, call_id: id, name, arguments: json })),
+    ...calls.map(({ id, name, json }) => ({
+      type: "function_call",
+      id: `fc_${id}`,
+      call_id: id,
+      name,
+      arguments: json,
+    })),
   ];
   const cutShort = stop === "max_tokens";
   const response = {
