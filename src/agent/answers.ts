@@ -1,8 +1,8 @@
 // A turn waits for whatever its runs wait for.
+import { checkAnswers } from "../runtime/answers.ts";
 import type { Caller, Core } from "../runtime/types.ts";
 import type { Answer, Pending } from "../shared/api.ts";
 import { Refusal } from "../shared/errors.ts";
-import { checkQuestionAnswer } from "../tools/ask-user.ts";
 import type { Head, Progress } from "./transcript.ts";
 
 /** Ids are unique only within a run, so the run's goes in front. */
@@ -48,29 +48,10 @@ export function whenStale(core: Core, head: Head, callback: () => void): () => v
   return stop;
 }
 
-function complaintAbout(answer: Answer, { kind, args }: Pending): string | undefined {
-  if (kind === "approval") return "approve" in answer ? undefined : "It is an approval: give approve, true or false.";
-  if ("approve" in answer) return "It is no approval: give result or error.";
-  return kind === "question" && "result" in answer ? checkQuestionAnswer(args, answer.result) : undefined;
-}
-
 /** Checks every answer before it gives any, so that a wrong one changes nothing in any of the runs. */
 export async function deliverAnswers(core: Core, from: Caller, head: Head, answers: readonly Answer[]): Promise<void> {
-  const unanswered = new Map((await livePending(core, head)).map((pending) => [pending.id, pending]));
-  for (const answer of answers) {
-    const pending = unanswered.get(answer.id);
-    const id = JSON.stringify(answer.id);
-    if (!pending) {
-      const left = [...unanswered.keys()].slice(0, 10).join(", ") || "nothing";
-      throw new Refusal(409, "not_pending", `${id} is unknown, or already answered. The turn is waiting for ${left}.`);
-    }
-    const complaint = complaintAbout(answer, pending);
-    if (complaint) throw new Refusal(400, "invalid_answer", `The answer to ${id} does not fit. ${complaint}`);
-    unanswered.delete(answer.id);
-  }
-  // Approvals go first: the runtime may refuse them from this caller.
-  const ordered = answers.toSorted((one, other) => Number("approve" in other) - Number("approve" in one));
-  for (const [runId, own] of Map.groupBy(ordered, ({ id }) => id.slice(0, id.indexOf(":")))) {
+  checkAnswers(answers, await livePending(core, head), from, core.config);
+  for (const [runId, own] of Map.groupBy(answers, ({ id }) => id.slice(0, id.indexOf(":")))) {
     const unprefixed = own.map((answer) => ({ ...answer, id: answer.id.slice(runId.length + 1) }));
     await core.runs.resume(from, runId, { answers: unprefixed, wait: false });
   }

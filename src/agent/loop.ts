@@ -1,3 +1,4 @@
+import type { Grants } from "../policy/types.ts";
 import type { StopReason, TurnErrorCode } from "../shared/agent-api.ts";
 import { messageOf, Refusal } from "../shared/errors.ts";
 import { pendingOf } from "./answers.ts";
@@ -12,12 +13,20 @@ import { createToolbox } from "./toolbox.ts";
 
 const GO_ON = "Send another message to go on.";
 
-/** The grants that the turn began with, less whatever its caller has lost since. */
-async function equip({ core, session, transcript }: Job) {
+/** The grants that the turn began with, less whatever its token or its session has lost since. */
+async function grantsNow({ core, session, transcript }: Job): Promise<Grants> {
+  const { caller, grants, profile } = transcript.head.mandate;
+  // A subagent's come from its parent's run, which has seen to this.
+  if (grants.subagent) return grants;
+  const token = core.config.tokens.find(({ name }) => name === caller.name);
+  const today = await core.scope({ ...caller, profile: token?.profile ?? caller.profile }, { session: session.name });
+  return { ...core.policy.intersect(core.policy.narrow(today.rules.grants, { profile }), grants), interactive: grants.interactive };
+}
+
+async function equip(job: Job) {
+  const { core, session, transcript } = job;
   const { mandate } = transcript.head;
-  const today = await core.scope(mandate.caller, { profile: mandate.profile });
-  const grants = core.policy.intersect(today.rules.grants, mandate.grants);
-  mandate.grants = { ...grants, interactive: mandate.grants.interactive, subagent: mandate.grants.subagent };
+  mandate.grants = await grantsNow(job);
   const catalog = await core.catalog(await core.scope(mandate.caller, {}, { grants: mandate.grants, session }));
   const profile = mandate.profile === undefined ? undefined : core.config.profiles[mandate.profile];
   const toolbox = createToolbox(catalog, core.config.codemode.enabled ? (profile?.codemode ?? "beside") : "off");

@@ -66,17 +66,25 @@ async function workAndRelay(job: Job, context: CallContext, description: string)
     const moved = Promise.withResolvers<undefined>();
     const stopWatching = whenStale(job.core, head, () => moved.resolve(undefined));
     try {
-      const answer = await unlessAborted(Promise.race([...answers, moved.promise]), context.signal);
-      if (answer) await deliverAnswers(job.core, relay, head, [answer]);
+      const stop = AbortSignal.any([context.signal, job.leaving]);
+      const answer = await unlessAborted(Promise.race([...answers, moved.promise]), stop);
+      if (answer && !stop.aborted) await deliverAnswers(job.core, relay, head, [answer]);
     } catch (error) {
       // The next round ends a cancelled turn, and finds how a run that was answered elsewhere has gone on.
-      if (job.leaving.aborted || !(context.signal.aborted || (error instanceof Refusal && error.status === 409))) {
-        throw error;
-      }
+      if (!job.cancelled.aborted && !(error instanceof Refusal && error.status === 409)) throw error;
     } finally {
       stopWatching();
     }
   }
+}
+
+/** A call is also aborted when this process gives its run up to another, and then the subagent's runs must go on. */
+function cancellation({ core, leaving }: Backing, { signal }: CallContext): AbortSignal {
+  const cancel = new AbortController();
+  const pass = () => leaving.aborted || !core().store.holdsLease() || cancel.abort();
+  if (signal.aborted) pass();
+  else signal.addEventListener("abort", pass, { once: true });
+  return cancel.signal;
 }
 
 /** Its session is named after the call, so a call that starts again after a restart takes up the same conversation. */
@@ -91,12 +99,13 @@ async function runSubagent(backing: Backing, mandate: Mandate, args: Args, conte
       transcript = new Transcript(store.sessions, session.key, lock, newHead(session, mandate));
       transcript.append({ role: "user", text: args.prompt.toWellFormed(), images: [] });
     }
+    transcript.head.mandate = mandate;
     const job: Job = {
       core,
       models: backing.models,
       session,
       transcript,
-      cancelled: context.signal,
+      cancelled: cancellation(backing, context),
       leaving: backing.leaving,
       listener: () => undefined,
       budget: { add: (usage) => spend(store, context.runId, usage), tokens: () => tokensAround(store, context) },

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { call, KEY, PROVIDERS, program, startModel, USAGE } from "../support/models.ts";
 import { startRuntime, tempDir } from "../support/runtime.ts";
 
@@ -157,9 +157,8 @@ test("a wrong key is reported, and not repeated", async () => {
 });
 
 test("a compatible server with no key is not sent OpenAI's", async ({ onTestFinished }) => {
-  const before = process.env.OPENAI_API_KEY;
-  process.env.OPENAI_API_KEY = KEY;
-  onTestFinished(() => void (before ? (process.env.OPENAI_API_KEY = before) : delete process.env.OPENAI_API_KEY));
+  vi.stubEnv("OPENAI_API_KEY", KEY);
+  onTestFinished(() => void vi.unstubAllEnvs());
   model.script("Hi.");
   await chat("keyless").say("Hi");
   expect(model.requests.map(({ key }) => key)).toEqual([undefined]);
