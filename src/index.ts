@@ -1,6 +1,8 @@
+export type { AgentOptions, RuntimeAgent } from "./agent/facade.ts";
 export { createApp } from "./api/app.ts";
 export { createRuntime, type Runtime, type RuntimeOptions, type StartOptions } from "./library.ts";
 export type { Hook, HookCall } from "./policy/types.ts";
+export type * from "./shared/agent-api.ts";
 export type * from "./shared/api.ts";
 export type { Permissions, Profile, Settings } from "./shared/config.ts";
 export { Refusal, type RunErrorCode, SetupError, ToolError, type ToolErrorCode } from "./shared/errors.ts";

@@ -1,7 +1,8 @@
+import { agentFacade, type RuntimeAgent } from "./agent/facade.ts";
 import { assemble } from "./assemble.ts";
-import { attachInternals, internalsOf } from "./internals.ts";
+import { attachInternals, type Internals, internalsOf } from "./internals.ts";
 import type { Hook } from "./policy/types.ts";
-import { type Core, LOCAL_CALLER } from "./runtime/types.ts";
+import { LOCAL_CALLER } from "./runtime/types.ts";
 import type {
   Answer,
   CallPage,
@@ -64,6 +65,8 @@ export interface Runtime extends AsyncDisposable {
   events(id: string, options?: { after?: number; signal?: AbortSignal }): AsyncIterable<RunEvent>;
   /** The granted tools, their declarations, and the one tool definition to hand to a model. */
   tools(scope?: RequestScope): Promise<ToolListing>;
+  /** The built-in agent. */
+  readonly agent: RuntimeAgent;
   /** Ends the runners and all else that the runtime started, so that the process can exit. */
   close(): Promise<void>;
 }
@@ -76,10 +79,10 @@ function resultOf({ id, status, value, error, pending }: Run): unknown {
   throw new ToolError("unavailable", remedy, { run_id: id, pending });
 }
 
-function facade(core: Core): Runtime {
+function facade({ core, agent }: Internals): Runtime {
   const { runs } = core;
   let closing: Promise<void> | undefined;
-  const close = () => (closing ??= core.close());
+  const close = () => (closing ??= agent.close().finally(core.close));
   return {
     run: (request, { signal, idempotencyKey, onStart } = {}) =>
       runs.run(LOCAL_CALLER, request, { signal, idempotencyKey, onStart }),
@@ -94,6 +97,7 @@ function facade(core: Core): Runtime {
       yield* await runs.events(LOCAL_CALLER, id, options);
     },
     tools: async (scope = {}) => (await core.catalog(await core.scope(LOCAL_CALLER, scope))).listing(),
+    agent: agentFacade(agent.turns),
     close,
     [Symbol.asyncDispose]: close,
   };
@@ -104,7 +108,13 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
   const [parts, { traceRuns }] = await Promise.all([assemble(options), import("./telemetry/traces.ts")]);
   parts.core.observe(traceRuns());
   if (options.log) parts.core.observe(logRuns(options.log));
-  return attachInternals(facade(parts.core), parts);
+  return attachInternals(facade(parts), parts);
+}
+
+/** Carries on the runs and turns of dead services, now and from now on. */
+async function recover(runtime: Runtime): Promise<void> {
+  const { core, agent } = internalsOf(runtime);
+  await Promise.all([core.recover(), agent.recover()]);
 }
 
 /**
@@ -118,7 +128,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const runtime = await openRuntime(options);
   try {
-    if (options.service) await internalsOf(runtime).core.recover();
+    if (options.service) await recover(runtime);
   } catch (error) {
     await runtime.close();
     throw error;

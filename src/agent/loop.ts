@@ -20,7 +20,10 @@ async function grantsNow({ core, session, transcript }: Job): Promise<Grants> {
   if (grants.subagent) return grants;
   const token = core.config.tokens.find(({ name }) => name === caller.name);
   const today = await core.scope({ ...caller, profile: token?.profile ?? caller.profile }, { session: session.name });
-  return { ...core.policy.intersect(core.policy.narrow(today.rules.grants, { profile }), grants), interactive: grants.interactive };
+  return {
+    ...core.policy.intersect(core.policy.narrow(today.rules.grants, { profile }), grants),
+    interactive: grants.interactive,
+  };
 }
 
 async function equip(job: Job) {

@@ -6,6 +6,11 @@ export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"
 export const IMAGE_CHARS = 5 * 1024 * 1024;
 const MOST_IMAGES = 20;
 
+const REST_OF_CALL =
+  "[The middle was cut. Ask for a part, with offset, limit or a narrower pattern. In a codemode program, where you have " +
+  "that tool, the same call gives the whole result.]";
+const REST_OF_PROGRAM = "[The middle was cut. Print less, or raise max_output_tokens in the // @options line.]";
+
 const isShowable = ({ mimeType, data }: Image) =>
   (IMAGE_TYPES as readonly string[]).includes(mimeType) && data.length <= IMAGE_CHARS;
 
@@ -18,6 +23,7 @@ export function resultOf(run: Run): ToolResult {
   const images = run.images.filter(isShowable).slice(0, MOST_IMAGES);
   const hidden = run.images.length - images.length;
   const lines = [run.output.trim() ? run.output : images.length > 0 ? "(see the image)" : "(no output)"];
+  if (run.truncated) lines.push(run.kind === "call" ? REST_OF_CALL : REST_OF_PROGRAM);
   if (hidden > 0) {
     lines.push(`[${hidden} not shown: a result takes ${MOST_IMAGES} PNG, JPEG, GIF or WebP images of 3.75 MiB each.]`);
   }

@@ -6,6 +6,7 @@ import { createIdentify, guard } from "./access.ts";
 import type { Api, ApiContext, ApiEnv } from "./env.ts";
 import { explain, problemOf, problemResponse } from "./problem.ts";
 import { mountMcp } from "./routes/mcp.ts";
+import { mountMessages } from "./routes/messages.ts";
 import { mountPublic } from "./routes/public.ts";
 import { mountRuns } from "./routes/runs.ts";
 import { mountService } from "./routes/service.ts";
@@ -36,7 +37,7 @@ function unmatched(app: Api, { req: { method, path } }: ApiContext): Response {
  * serve({ fetch: createApp(await createRuntime()).fetch, hostname: "127.0.0.1", port: 8787 });
  */
 export function createApp(runtime: Runtime): Hono<ApiEnv> {
-  const { core } = internalsOf(runtime);
+  const { core, agent } = internalsOf(runtime);
   const identify = createIdentify(core.config);
   const app = new Hono<ApiEnv>({ getPath });
   app.onError((error, c) => {
@@ -53,6 +54,7 @@ export function createApp(runtime: Runtime): Hono<ApiEnv> {
   mountRuns(app, core);
   mountTools(app, core);
   mountSessions(app, core);
+  mountMessages(app, core, agent.turns);
   mountStore(app, core);
   mountMcp(app, core);
   mountService(app, core);

@@ -7,11 +7,12 @@ const HEARTBEAT_MS = 15_000;
 
 interface StreamEvent {
   type: string;
+  /** Only a number is a place in the stream. A text is data, such as a model's id for a tool call. */
   id?: number | string;
 }
 
 const frame = (event: StreamEvent) =>
-  `${event.id === undefined ? "" : `id: ${event.id}\n`}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+  `${typeof event.id === "number" ? `id: ${event.id}\n` : ""}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 
 /**
  * Sends events as server-sent events, taking the next only when the client has room for it. `open` may still refuse

@@ -10,6 +10,7 @@ const COMMANDS = new Map<string, () => Promise<{ command: Command }>>([
   ["run", () => import("./commands/run.ts")],
   ["tools", () => import("./commands/tools.ts")],
   ["mcp", () => import("./commands/mcp.ts")],
+  ["agent", () => import("./commands/agent.ts")],
   ["undo", () => import("./commands/undo.ts")],
 ]);
 

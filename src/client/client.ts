@@ -1,4 +1,5 @@
 import type { RequestScope, Run, RunRequest, ServiceInfo, ToolListing } from "../shared/api.ts";
+import { agentApi } from "./agent.ts";
 import { ApiError } from "./error.ts";
 import { finishRun } from "./finish.ts";
 import { type Handlers, specsOf } from "./handlers.ts";
@@ -83,6 +84,7 @@ export function createClient(options: ClientOptions = {}) {
     },
 
     runs,
+    agent: agentApi(http),
     tools: toolsApi(http),
     sessions: sessionsApi(http),
     store: storeApi(http),

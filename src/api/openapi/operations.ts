@@ -5,6 +5,7 @@ import { operation, startHeaders } from "./operation.ts";
 import { callPage, run, runEvent, runPage, undoResult } from "./run-shapes.ts";
 import { health, info, session, sessionPage, toolListing } from "./service-shapes.ts";
 import { anyObject, text } from "./shape.ts";
+import { turnOperations } from "./turns.ts";
 
 const request = runRequest.meta({ id: "RunRequest" });
 const runReplies: Record<number, [string, typeof run]> = {
@@ -136,4 +137,4 @@ const service = [
   }),
 ];
 
-export const OPERATIONS = [...runs, ...tools, ...sessions, ...store, ...service];
+export const OPERATIONS = [...runs, ...tools, ...sessions, ...turnOperations, ...store, ...service];

@@ -42,7 +42,7 @@ async function action(flags: ServeFlags): Promise<void> {
   const log = createLogger(flags.logLevel);
   const host = flags.host.replace(/^\[(.*)\]$/, "$1");
   const runtime = await openFromFlags(flags, { log, service: true });
-  const { core } = internalsOf(runtime);
+  const { core, agent } = internalsOf(runtime);
   // One forgotten promise must not end every other caller's runs.
   process.on("unhandledRejection", (err) => log.error({ err }, "unhandled rejection"));
   let listener: Listener | undefined;
@@ -54,7 +54,7 @@ async function action(flags: ServeFlags): Promise<void> {
     log.info({ url: listener.url, version: VERSION, workspace: core.config.workspace }, "listening");
     announce(core, (warning) => log.warn({}, warning));
     print(`listening on ${listener.url}`);
-    core.recover().catch((err: unknown) => log.error({ err }, "recovery failed"));
+    Promise.all([core.recover(), agent.recover()]).catch((err: unknown) => log.error({ err }, "recovery failed"));
     if (!stop.aborted) await once(stop, "abort");
     log.info({ signal: stop.reason }, "draining");
   } finally {
