@@ -51,7 +51,7 @@ export async function readJsonFile(file: string, role: string): Promise<JsonFile
   try {
     root = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     repeated = root && repeatedKey(root);
-    value = root ? jsonc.getNodeValue(root) : {};
+    value = root && jsonc.getNodeValue(root);
   } catch (error) {
     throw error instanceof RangeError ? new SetupError(`The ${role} ${file} is nested too deeply.`) : error;
   }
@@ -60,8 +60,13 @@ export async function readJsonFile(file: string, role: string): Promise<JsonFile
       .printParseErrorCode(errors[0].error)
       .replace(/(?<=.)[A-Z]/g, " $&")
       .toLowerCase();
-    throw new SetupError(`${at(errors[0].offset)}: This is not valid JSON: ${fault}.`);
+    const { offset, length } = errors[0];
+    const found =
+      length > 0 ? JSON.stringify(text.slice(offset, offset + Math.min(length, 12))) : "the end of the file";
+    throw new SetupError(`${at(offset)}: This is not valid JSON: ${fault}, at ${found}.`);
   }
+  // Often a failed save, and to go on would drop every deny rule and hook.
+  if (!root) throw new SetupError(`The ${role} ${file} is empty. If that is meant, put {} in it.`);
   // The later one would win in silence, and might drop a deny rule or a hook.
   if (repeated)
     throw new SetupError(`${at(repeated.offset)}: The key "${repeated.value}" appears twice. Merge the two.`);

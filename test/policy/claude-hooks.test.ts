@@ -1,0 +1,158 @@
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { beforeEach, describe, expect, test } from "vitest";
+import { link, outcome } from "../support/policy.ts";
+import { later, startRuntime, tempDir } from "../support/runtime.ts";
+
+function settingsFile(settings) {
+  return join(tempDir({ "settings.json": JSON.stringify(settings, null, 2) }), "settings.json");
+}
+
+describe("translation", async () => {
+  let seen = [];
+  let answer = {};
+  const server = createServer(async (request, response) => {
+    const input = await json(request);
+    if (input.hook_event_name === "PreToolUse") seen.push([input.tool_name, input.tool_input]);
+    response.end(JSON.stringify({ hookSpecificOutput: answer[input.hook_event_name]?.(input) }));
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  later(() => server.close().closeAllConnections());
+
+  const groups = [{ matcher: "*", hooks: [{ type: "http", url: `http://127.0.0.1:${server.address().port}/` }] }];
+  const workspace = tempDir();
+  const runtime = await startRuntime({
+    workspace,
+    confineCommands: "off",
+    permissions: { allow: { write: true, run: true, net: ["localhost:1"] } },
+    claudeHooks: [settingsFile({ hooks: { PreToolUse: groups, PostToolUse: groups } })],
+  });
+  const [f, g] = [join(workspace, "f"), join(workspace, "g")];
+  const call = (tool, args) => runtime.call(tool, args, { session: "s" });
+  const rewriting = (change) => ({
+    PreToolUse: ({ tool_input }) => ({ updatedInput: { ...tool_input, ...change(tool_input) } }),
+  });
+  beforeEach(() => {
+    writeFileSync(f, "one secret two\n");
+    seen = [];
+    answer = {};
+  });
+
+  test.each([
+    ["bash", { command: "ls", timeout: 2 }, [["Bash", { command: "ls", timeout: 2000 }]]],
+    ["run_command", { command: "rm", args: ["-rf", "it's here"] }, [["Bash", { command: "rm -rf 'it'\\''s here'" }]]],
+    ["read", { path: "f", offset: 2 }, [["Read", { file_path: f, offset: 2 }]]],
+    ["read_file", { path: "./f" }, [["Read", { file_path: f }]]],
+    ["write", { path: "g", file_text: "x" }, [["Write", { file_path: g, content: "x" }]]],
+    ["write_file", { path: "g", content: "x" }, [["Write", { file_path: g, content: "x" }]]],
+    [
+      "edit",
+      { path: "f", oldText: "a", newText: "b" },
+      [["Edit", { file_path: f, old_string: "a", new_string: "b", replace_all: false }]],
+    ],
+    [
+      "grep",
+      { pattern: "a", ignoreCase: true, glob: "*.ts" },
+      [["Grep", { pattern: "a", path: workspace, glob: "*.ts", "-i": true }]],
+    ],
+    ["search_files", { pattern: "*", path: "g" }, [["Glob", { pattern: "*", path: g }]]],
+    ["fetch_url", { url: "http://localhost:1/" }, [["WebFetch", { url: "http://localhost:1/", prompt: "" }]]],
+    ["echo", { a: 1 }, [["echo", { a: 1 }]]],
+  ])("%s is told in Claude Code's terms", async (tool, args, expected) => {
+    answer = { PreToolUse: () => ({ permissionDecision: "deny" }) };
+    expect(await outcome(call(tool, args))).toBe("hook_denied");
+    expect(seen).toEqual(expected);
+  });
+
+  test("each edit of a call is told, and rewritten, on its own", async () => {
+    await call("read", { path: "f" });
+    answer = rewriting(({ new_string }) => ({ new_string: new_string.toUpperCase() }));
+    await call("edit", { path: "f", edits: [{ oldText: "one", newText: "a" }], oldText: "two", newText: "b" });
+    expect(readFileSync(f, "utf8")).toBe("A secret B\n");
+  });
+
+  test("rewritten input comes back in our terms", async () => {
+    answer = rewriting(() => ({ file_path: g, content: "changed" }));
+    expect(await call("write", { path: "h", file_text: "x" })).toEqual({ path: "g", bytes: 7 });
+    answer = rewriting(({ command }) => ({ command: `${command} "b  c"` }));
+    expect((await call("run_command", { command: "echo", args: ["it's"] })).stdout).toBe("it's b  c\n");
+    answer = rewriting(({ command }) => ({ command: `${command} | tr a b` }));
+    expect((await call("run_command", { command: "echo", args: ["a"] })).stdout).toBe("b\n");
+    answer = rewriting(() => ({ timeout: 100 }));
+    expect(await outcome(call("bash", { command: "sleep 50" }))).toBe("timeout");
+  });
+
+  test("redacted output comes back in the shape that programs expect, or fails the call", async () => {
+    answer = {
+      PostToolUse: ({ tool_response }) => ({
+        updatedToolOutput: JSON.parse(JSON.stringify(tool_response).replaceAll("secret", "***")),
+      }),
+    };
+    expect(await call("read", { path: "f" })).toBe("one *** two\n");
+    expect(await call("read_file", { path: "f" })).toEqual({ content: "one *** two\n", truncated: false });
+    expect(await call("grep", { pattern: "one" })).toEqual([{ path: "f", line: 1, text: "one *** two" }]);
+    expect(await call("bash", { command: "cat f" })).toMatchObject({ stdout: "one *** two\n", exit_code: 0 });
+    answer = { PostToolUse: () => ({ updatedToolOutput: { filenames: [f] } }) };
+    expect(await call("find", { pattern: "*" })).toEqual(["f"]);
+    expect(await outcome(call("read", { path: "f" }))).toBe("hook_failed");
+  });
+});
+
+test("an existing settings file guards every tool that writes, through links too", async () => {
+  const guard = 'grep -q "\\"file_path\\":\\"$CLAUDE_PROJECT_DIR/$FOLDER/" && { echo Locked >&2; exit 2; }; exit 0';
+  const settings = {
+    permissions: { allow: ["Bash(npm test)"] },
+    env: { FOLDER: "locked" },
+    hooks: {
+      Stop: [{ hooks: [{ type: "prompt", prompt: "Done?" }] }],
+      PreToolUse: [
+        {
+          matcher: "Edit|MultiEdit|Write",
+          hooks: [{ type: "command", command: 'sh "$CLAUDE_PROJECT_DIR"/guard.sh', statusMessage: "…" }],
+        },
+        {
+          matcher: "Bash",
+          hooks: [
+            { type: "command", command: "exit 2", if: "Bash(touch *)" },
+            { type: "command", command: "exit 2", async: true },
+          ],
+        },
+      ],
+    },
+  };
+  const workspace = tempDir({ "guard.sh": guard, "locked/a": "kept", free: "other" });
+  link(workspace, { door: "locked", "locked/out": "../free" });
+  const permissions = { allow: { write: true, run: true } };
+  const runtime = await startRuntime({
+    workspace,
+    permissions,
+    confineCommands: "off",
+    claudeHooks: [settingsFile(settings)],
+  });
+  for (const [tool, args] of [
+    ["write_file", { path: "door/a", content: "" }],
+    ["write_file", { path: "locked/out", content: "" }],
+    ["edit", { path: "locked/a", oldText: "kept", newText: "" }],
+    ["delete_file", { path: "locked/a" }],
+    ["move_file", { source: "locked/a", destination: "made" }],
+    ["copy_file", { source: "free", destination: "locked/a", overwrite: true }],
+    ["bash", { command: "true && A=1 touch made" }],
+    ["run_command", { command: "touch", args: ["made"] }],
+  ]) {
+    expect(await outcome(runtime.call(tool, args)), tool).toBe("hook_denied");
+  }
+  expect([readFileSync(join(workspace, "locked/a"), "utf8"), existsSync(join(workspace, "made"))]).toEqual([
+    "kept",
+    false,
+  ]);
+  expect(await outcome(runtime.call("copy_file", { source: "locked/a", destination: "made" }))).toBe("ok");
+  expect(await outcome(runtime.call("bash", { command: "echo touch" }))).toBe("ok");
+});
+
+test("a guard that cannot run here stops the start, with its line", async () => {
+  const claudeHooks = [settingsFile({ hooks: { PreToolUse: [{ hooks: [{ type: "prompt", prompt: "Safe?" }] }] } })];
+  await expect(startRuntime({ claudeHooks })).rejects.toThrow(/settings.json:7:\d+: .*Only command and http hooks/);
+});
