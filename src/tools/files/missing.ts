@@ -22,6 +22,9 @@ function plain(name: string): string {
     .toLowerCase();
 }
 
+/** Two swapped letters count as two edits, though they are one slip. */
+const letters = (name: string) => [...name].sort().join("");
+
 const stem = (name: string) => name.replace(/(?<=.)\.[^.]*$/, "");
 
 /** Escapes as well, where a name has characters that cannot be told from others by eye. */
@@ -59,7 +62,8 @@ async function similarNames(typed: string, names: Iterable<string>): Promise<str
     const candidate = plain(name);
     const edits = Math.abs(candidate.length - wanted.length) > tolerance ? Infinity : distance(wanted, candidate);
     if (edits <= tolerance) scored.push({ name, edits });
-    else if (stem(candidate) === stem(wanted)) scored.push({ name, edits: 1 });
+    else if (stem(candidate) === stem(wanted) || (edits === 2 && letters(candidate) === letters(wanted)))
+      scored.push({ name, edits: 1 });
   }
   scored.sort((a, b) => a.edits - b.edits || (a.name < b.name ? -1 : 1));
   return scored.slice(0, SIMILAR_SHOWN).map(({ name }) => name);

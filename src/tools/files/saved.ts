@@ -7,6 +7,7 @@ import { join } from "node:path";
 import type { Access, CheckedPath } from "../../policy/types.ts";
 import { ToolError } from "../../shared/errors.ts";
 import type { SessionHandle } from "../types.ts";
+import { isMissing } from "./disk/errors.ts";
 
 /** Past this, the oldest go. */
 const KEPT_BYTES = 256 * 1024 * 1024;
@@ -30,10 +31,11 @@ export class SavedFiles {
   readonly #sizes = new Map<string, number>();
   #bytes = 0;
 
-  async save(session: SessionHandle, text: string): Promise<string> {
-    this.#folder ??= realpath(tmpdir()).then((temporary) => mkdtemp(join(temporary, "codemode-pages-")));
-    const path = join(await this.#folder, `${randomUUID()}.md`);
-    await writeFile(path, text, { flag: "wx", mode: 0o600 });
+  /** The file's path; or nothing, if the temporary folder takes no file. */
+  async save(session: SessionHandle, text: string): Promise<string | undefined> {
+    // The system may clear out the folder of a service that runs for weeks.
+    const path = await this.#write(text).catch(() => this.#write(text).catch(() => undefined));
+    if (!path) return undefined;
     for (const oldest of this.#sizes.keys()) if (this.#bytes > KEPT_BYTES) await this.#remove(oldest);
     owners.set(path, session.key);
     this.#sizes.set(path, text.length);
@@ -50,6 +52,18 @@ export class SavedFiles {
     for (const path of this.#sizes.keys()) owners.delete(path);
     const folder = await this.#folder?.catch(() => undefined);
     if (folder) await rm(folder, { recursive: true, force: true });
+  }
+
+  async #write(text: string): Promise<string> {
+    this.#folder ??= realpath(tmpdir()).then((temporary) => mkdtemp(join(temporary, "codemode-pages-")));
+    try {
+      const path = join(await this.#folder, `${randomUUID()}.md`);
+      await writeFile(path, text, { flag: "wx", mode: 0o600 });
+      return path;
+    } catch (error) {
+      if (isMissing(error)) this.#folder = undefined;
+      throw error;
+    }
   }
 
   async #remove(path: string): Promise<void> {

@@ -8,10 +8,10 @@ const GATES = { read: new Gate(64), write: new Gate(16) };
 
 const lastTurn = new Map<string, Promise<void>>();
 
-/** Runs `job` once earlier calls on its places are done. System errors come out as tool errors about the first place. */
+/** Runs `job` once earlier calls on its places are done. System errors come out as tool errors. */
 export async function inTurn<Result>(
   kind: keyof typeof GATES,
-  places: readonly [Place, ...Place[]],
+  places: readonly Place[],
   signal: AbortSignal | undefined,
   job: () => Promise<Result>,
 ): Promise<Result> {
@@ -25,7 +25,7 @@ export async function inTurn<Result>(
       return job();
     });
   } catch (error) {
-    throw explained(error, places.length === 2 ? `${places[0].shown} or ${places[1]?.shown}` : places[0].shown);
+    throw explained(error, places.length > 2 ? "one of the files" : places.map(({ shown }) => shown).join(" or "));
   } finally {
     for (const { real } of places) if (lastTurn.get(real) === turn.promise) lastTurn.delete(real);
     turn.resolve();

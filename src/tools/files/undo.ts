@@ -62,13 +62,12 @@ async function undo(changes: FileChange[], access: Access): Promise<string[]> {
   for (const { path } of changes) if (!checked.has(path)) checked.set(path, await access.write(path, { link: "keep" }));
   const rerouted = [...checked].filter(([path, { real }]) => path !== real);
   if (rerouted.length > 0) throw changedSince(rerouted.map(([path]) => access.show(path)));
-  const [first, ...rest] = checked.values();
-  if (!first) return [];
+  const places = [...checked.values()];
   const at: Places = (path) => checked.get(path) as CheckedPath<"write">;
 
-  return inTurn("write", [first, ...rest], undefined, async () => {
+  return inTurn("write", places, undefined, async () => {
     const newestFirst = changes.toReversed();
-    const made = await rehearse(newestFirst, [first, ...rest], at);
+    const made = await rehearse(newestFirst, places, at);
     for (const change of newestFirst) {
       if (made.has(change)) await restore(change, at);
       // A folder that has gained other files stays.

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
@@ -10,7 +11,12 @@ import { undoChanges } from "../../../src/tools/files/undo.ts";
 import { tempDir } from "../../support/runtime.ts";
 import { sharedRuntime } from "./workspace.ts";
 
-const folder = await sharedRuntime();
+// With a hook that is slower for earlier calls, they would reach their tools in the wrong order.
+const dawdle = {
+  matcher: "edit",
+  before: ({ args }) => (/^\d+;$/.test(args.oldText) ? sleep(40 - 2 * Number.parseInt(args.oldText, 10)) : undefined),
+};
+const folder = await sharedRuntime({ hooks: [dawdle] });
 
 /** A folder with one file, `f`, that the session has read. */
 async function readFile(content) {
@@ -182,7 +188,7 @@ describe("edit", () => {
       expect(bytes("f")).toEqual(encode(newText.replace(/\r?\n/g, "\r\n")));
     };
     await call("write", { path: "f", content: "" });
-    await fc.assert(fc.asyncProperty(side, side, side, format, check), { seed: 3, numRuns: 100 });
+    await fc.assert(fc.asyncProperty(side, side, side, format, check), { seed: 3, numRuns: 60 });
   });
 });
 

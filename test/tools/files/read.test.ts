@@ -212,6 +212,12 @@ describe("grep", () => {
     expect(short).toEqual({ path: "a", line: 2, text: "needle" });
   });
 
+  test("an accent in Windows-1252 is no match by itself, even at the end of a long line", async () => {
+    const { call } = await folder({ a: Buffer.from(`${"x".repeat(5000)}é\nété`, "latin1") });
+    expect(await call("grep", { pattern: ".t." })).toEqual([{ path: "a", line: 2, text: "été" }]);
+    expect(await call("grep", { pattern: "absent.*" })).toEqual([]);
+  });
+
   test("has context, a glob and a limit, and skips binary files", async () => {
     const late = `hit\n${"x\n".repeat(100_000)}\0`;
     const { call } = await folder({

@@ -39,7 +39,7 @@ async function walk(root: CheckedPath<"read">, pattern: string, limit: number, c
 }
 
 function findPaths(root: CheckedPath<"read">, pattern: string, limit: number, context: CallContext) {
-  return searching(root, () => walk(root, pattern, limit, context));
+  return searching(root, context.signal, () => walk(root, pattern, limit, context));
 }
 
 const fields = { pattern: z.string().min(1).max(LONGEST_GLOB), path: z.string().optional() };

@@ -11,7 +11,7 @@ import { searching } from "./ripgrep.ts";
 
 function search(root: CheckedPath<"read">, query: Query, context: CallContext) {
   assertOwner(root, context.session);
-  return searching(root, () => new Grep(query, context).in(root));
+  return searching(root, context.signal, () => new Grep(query, context).in(root));
 }
 
 const fields = { pattern: z.string().max(100_000), path: z.string().optional() };

@@ -72,7 +72,7 @@ export class Grep {
     return withFolder(root, root.real, async (folder) => {
       await this.#pass(folder, undefined, [...walkFlags(root, this.#query.glob, this.#context), "./"], reveal);
       while (this.#legacy.length > 0) {
-        await this.#pass(folder, "windows-1252", this.#legacy.splice(-PATHS_AT_ONCE), reveal);
+        await this.#pass(folder, "windows-1252", ["--text", ...this.#legacy.splice(-PATHS_AT_ONCE)], reveal);
       }
     });
   }

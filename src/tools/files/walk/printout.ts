@@ -54,8 +54,8 @@ class LineBuffer {
       const match = (this.#column ?? 0) - this.#from;
       let start = Math.max(0, match - EXCERPT.before);
       while (start < match && ((bytes[start] as number) & 0xc0) === 0x80) start++;
-      bytes = bytes.subarray(start, match + EXCERPT.after);
-      bytes = bytes.subarray(0, bytes.length - unfinishedTail(bytes));
+      const end = match + EXCERPT.after;
+      bytes = bytes.subarray(start, end < bytes.length ? end - unfinishedTail(bytes.subarray(0, end)) : end);
     }
     const isMatch = this.#column !== undefined;
     return { number: this.#number, text: decodePart(bytes), isMatch, cut, legacy: !isUtf8(bytes) };

@@ -11,8 +11,8 @@ import type { Place } from "../disk/open.ts";
 const searches = new Gate(Math.max(4, availableParallelism()));
 
 /** Waits for a turn to search below `root`. System errors come out as tool errors. */
-export function searching<Result>(root: Place, job: () => Promise<Result>): Promise<Result> {
-  return searches.run(job).catch((error) => Promise.reject(explained(error, root.shown)));
+export function searching<Result>(root: Place, signal: AbortSignal, job: () => Promise<Result>): Promise<Result> {
+  return searches.run(job, signal).catch((error) => Promise.reject(explained(error, root.shown)));
 }
 
 /** A search this long is tied to the life of the service. Doing so costs a process, which a short one is not worth. */
