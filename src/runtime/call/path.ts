@@ -5,6 +5,7 @@ import { ToolError } from "../../shared/errors.ts";
 import type { Tool } from "../../tools/types.ts";
 import type { Match } from "../reuse.ts";
 import type { Call } from "./call.ts";
+import type { PlaceInLine } from "./change-order.ts";
 import { HookedCall, ToolCallContext } from "./context.ts";
 import type { CallTable } from "./table.ts";
 import { parseValue, stringifyValue, toToolError } from "./values.ts";
@@ -17,6 +18,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
   const { run } = table;
   const { limits } = run.rules.grants;
   let access: Access | undefined;
+  let place: PlaceInLine | undefined;
   try {
     table.enter(call, "checking");
     if (call.earlier.begun?.resumable === false) throw interrupted(call);
@@ -31,6 +33,8 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
 
     const queued = table.takeSlot(call, tool);
     if (queued) await queued;
+    // A call that waits for a person holds no other up.
+    if (tool.undoable && !call.questions) place = table.changeOrder.join();
 
     const hooks = run.hooks.chainFor(tool);
     let hookAsks = NO_ASKS;
@@ -47,6 +51,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
       }
     }
 
+    if (place) await place.front;
     let checked: unknown;
     // What was approved may have moved meanwhile, so the checks are made again until they raise nothing new.
     for (const approved = call.questions ? await honourApprovals(call, table) : []; ; ) {
@@ -57,6 +62,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
       if (asks.length === 0) break;
       call.decisions.push(...access.decisions);
       access = undefined;
+      place?.leave();
       await seekApproval(asks, { tool: tool.name, args }, call, table);
       approved.push(...asks);
       await table.takeSlot(call, tool);
@@ -64,6 +70,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
     access.seal();
 
     const starting = table.begin(call, tool, access);
+    place?.leave();
     if (starting) await starting;
     let result: unknown;
     try {
@@ -82,6 +89,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
     }
     table.succeed(call, "ok", stringifyValue("The tool's result", result, limits), access);
   } catch (thrown) {
+    place?.leave();
     table.fail(call, toToolError(thrown), access);
   }
 }

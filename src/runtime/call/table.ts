@@ -8,6 +8,7 @@ import type { OpenCall, Result } from "../record/history.ts";
 import type { Reuse } from "../reuse.ts";
 import type { RunNotes } from "../run/notes.ts";
 import { Call, type Phase } from "./call.ts";
+import { ChangeOrder } from "./change-order.ts";
 import { performCall } from "./path.ts";
 import { type Answered, Questions } from "./questions.ts";
 import { Slots } from "./slots.ts";
@@ -43,6 +44,7 @@ const NEVER = () => new Promise<never>(() => {});
 export class CallTable {
   readonly run: CallHost;
   readonly questions: Questions;
+  readonly changeOrder = new ChangeOrder();
   /** The size of the arguments that it holds. */
   heldChars = 0;
   readonly #open = new Set<Call>();
