@@ -173,7 +173,7 @@ describe("a conversation that outgrows the context", () => {
     model.script(read, read, read, read, "Done.");
     expect((await say("Read it")).text).toBe("Done.");
     expect(model.refused).toEqual([]);
-    expect(whole(model.requests[4])).toEqual([false, false, false, true]);
+    expect(whole(model.requests[4])).toEqual([false, false, true, true]);
     expect(model.requests[4].said).toEqual(["Read it"]);
     const { messages } = await agent.conversation(session);
     expect(messages[1].tool_calls[0].result.text.length).toBeGreaterThanOrEqual(10_000);

@@ -1,5 +1,6 @@
 import { explainFailure } from "../../isolate/source/explain.ts";
-import type { Pending, Run, RunStatus } from "../../shared/api.ts";
+import type { Image, Pending, Run, RunStatus } from "../../shared/api.ts";
+import { isObject } from "../../shared/json.ts";
 import { estimateTokens } from "../../shared/limits.ts";
 import { parseValue, toToolError } from "../call/values.ts";
 import type { Reply } from "../record/state.ts";
@@ -12,6 +13,20 @@ function titleOf(code: string): string {
   const lines = code.slice(0, 2000).split("\n");
   const first = lines.find((line) => /\w/.test(line) && !/^\W*(```|\/\/ *@options)/.test(line)) ?? "";
   return first.trim().slice(0, TITLE_CHARS).toWellFormed();
+}
+
+function isImage(value: unknown): value is Image {
+  return (
+    isObject(value) && value.type === "image" && typeof value.mimeType === "string" && typeof value.data === "string"
+  );
+}
+
+/** A direct call has no program to pass its images to `image()`, and a model can make nothing of base64. */
+function directResult(value: unknown, json: string): { lines: string[]; images: Image[] } {
+  const parts: unknown[] = Array.isArray(value) ? value : [value];
+  const images = parts.filter(isImage).map(({ type, mimeType, data }) => ({ type, mimeType, data }));
+  if (images.length === 0) return { lines: valueLines(value, json), images };
+  return { lines: parts.filter((part) => !isImage(part)).map((part) => JSON.stringify(part)), images };
 }
 
 /** A run as it stands or, with an ending, as it ended. */
@@ -31,9 +46,10 @@ export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], e
   const error = ending.error && code !== undefined ? explainFailure(ending.error, { code, tools }) : ending.error;
   const warnings = [...spec.warnings, ...(ending.warnings ?? [])];
   const closing = { id, code, reuses: "reuse" in source && source.reuse !== undefined, warnings, error };
+  const direct = code === undefined ? directResult(value, valueJson) : undefined;
   const { output, trailer, truncated } = composeOutput(
     ledger,
-    valueLines(value, valueJson),
+    direct?.lines ?? valueLines(value, valueJson),
     closing,
     spec.options.max_output_tokens,
   );
@@ -46,7 +62,7 @@ export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], e
     created_at: new Date(spec.createdAt).toISOString(),
     title: "code" in source ? titleOf(source.code) : source.tool,
     output,
-    images: [...ledger.images],
+    images: direct?.images ?? [...ledger.images],
     truncated,
     warnings,
     pending,
