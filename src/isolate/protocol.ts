@@ -87,7 +87,11 @@ export interface End {
 }
 
 /** What the runner gives the guest: strings in, a string out. */
-export type Bridge = (operation: "send" | "ask" | "web" | "service", text: string, argument?: string) => string;
+export type Bridge = (
+  operation: "send" | "ask" | "web" | "service" | "locate",
+  text: string,
+  argument?: string,
+) => string;
 
 /** What the guest gives the runner. `step` says whether to step again once the promise jobs have run. */
 export interface Entry {

@@ -142,7 +142,7 @@ function placeOf(code, marker) {
 
 test("a throw is located in the text as sent, whatever the form", { timeout }, async () => {
   const property = fc.asyncProperty(program('throw new Error("here");'), async (code) => {
-    const { script, locate, error } = prepareSource(code);
+    const { script, locate = (place) => place, error } = prepareSource(code);
     expect(error).toBeUndefined();
     const thrown = await runInNewContext(script, {}, { filename: "program.js", lineOffset: -1 })().catch((e) => e);
     const [, line, column] = /program\.js:(\d+):(\d+)/.exec(thrown.stack);

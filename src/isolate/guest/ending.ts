@@ -4,8 +4,8 @@ import { type End, type GuestLimits, ToHost } from "../protocol.ts";
 import { takeReadings } from "./clock.ts";
 import { describeThrown, encode, toolError } from "./errors.ts";
 import { formatValue } from "./format/index.ts";
+import { onPromise } from "./missing-await.ts";
 import { close, isClosed } from "./outbox.ts";
-import { onPromise } from "./printing.ts";
 import { written } from "./store.ts";
 
 const { stringify } = JSON;

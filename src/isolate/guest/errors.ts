@@ -1,6 +1,7 @@
 import type { CallError, RunError } from "../../shared/api.ts";
 import { describeDamage, findDamage } from "../../shared/json.ts";
 import { formatBytes } from "../../shared/limits.ts";
+import type { Bridge } from "../protocol.ts";
 import { formatValue } from "./format/index.ts";
 
 interface Frame {
@@ -26,13 +27,19 @@ const { stringify } = JSON;
 const { captureStackTrace } = Error as unknown as StackApi;
 const toolErrors = new WeakMap<object, CallError & { tool?: string | undefined }>();
 
-/** Stacks show the program's frames and none of ours. */
-export function filterStacks(): void {
+/** Stacks show the program's frames, at their places in the text as sent, and none of ours. */
+export function filterStacks(bridge: Bridge): void {
+  const places = new Map<string, string>();
+  const placeOf = (line: number, column: number) => {
+    const key = `${line}:${column}`;
+    if (!places.has(key)) places.set(key, bridge("locate", `${line}`, `${column}`) || key);
+    return places.get(key);
+  };
   (Error as unknown as StackApi).prepareStackTrace = (error, frames) => {
     let text = Error.prototype.toString.call(error);
     for (const frame of frames) {
       if (frame.getFileName() !== PROGRAM || frame.getLineNumber() < 1) continue;
-      const place = `${PROGRAM}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
+      const place = `${PROGRAM}:${placeOf(frame.getLineNumber(), frame.getColumnNumber())}`;
       const name = frame.getFunctionName();
       text += name ? `\n    at ${name} (${place})` : `\n    at ${place}`;
     }

@@ -6,8 +6,8 @@ import { playBack, setClock } from "./clock.ts";
 import { EXIT, end, fail, finishWith } from "./ending.ts";
 import { filterStacks } from "./errors.ts";
 import { installGlobals } from "./globals.ts";
+import { awaitWarnings, watchPromises } from "./missing-await.ts";
 import { connect, endTurn, isClosed, sendStopped } from "./outbox.ts";
-import { printWarnings } from "./printing.ts";
 import { seedRandom } from "./random.ts";
 import { type Report, rejectionWarnings, suspectRejection } from "./rejections.ts";
 import { openStore } from "./store.ts";
@@ -73,7 +73,7 @@ function advance(): boolean {
 
 function step(): boolean {
   if (isClosed()) {
-    sendStopped([...printWarnings(), ...rejectionWarnings()]);
+    sendStopped([...awaitWarnings(), ...rejectionWarnings()]);
     return false;
   }
   try {
@@ -99,7 +99,8 @@ function enter(operation: string, text: string, program?: unknown): boolean {
 
 export function boot(bridge: Bridge): Entry {
   connect(bridge);
-  filterStacks();
+  filterStacks(bridge);
+  watchPromises();
   installGlobals(bridge);
   return enter;
 }

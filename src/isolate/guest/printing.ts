@@ -1,20 +1,10 @@
 import { isObject } from "../../shared/json.ts";
 import { ToHost } from "../protocol.ts";
 import { formatLine, formatTable } from "./format/index.ts";
+import { onPromise } from "./missing-await.ts";
 import { queueLine, send } from "./outbox.ts";
 
 const { stringify } = JSON;
-let showedPromise = false;
-
-export function onPromise(): void {
-  showedPromise = true;
-}
-
-export function printWarnings(): string[] {
-  const warning =
-    "A promise was printed or returned instead of its value: an await is missing. For several, use await Promise.all([...]).";
-  return showedPromise ? [warning] : [];
-}
 
 export function print(...values: unknown[]): void {
   queueLine(formatLine(values, onPromise));
@@ -22,6 +12,7 @@ export function print(...values: unknown[]): void {
 
 export function consoleObject(): object {
   const ignore = () => {};
+  const counts = new Map<unknown, number>();
   return {
     log: print,
     info: print,
@@ -33,7 +24,15 @@ export function consoleObject(): object {
     dir: (value: unknown) => print(value),
     table: (data: unknown, columns?: string[]) => queueLine(formatTable(data, columns, onPromise)),
     assert: (holds: unknown, ...values: unknown[]) => (holds ? undefined : print("Assertion failed", ...values)),
+    groupCollapsed: print,
     groupEnd: ignore,
+    clear: ignore,
+    count: (label: unknown = "default") => {
+      counts.set(label, (counts.get(label) ?? 0) + 1);
+      print(`${label}: ${counts.get(label)}`);
+    },
+    countReset: (label: unknown = "default") => void counts.delete(label),
+    timeLog: ignore,
     time: ignore,
     timeEnd: ignore,
   };

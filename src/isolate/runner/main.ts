@@ -19,7 +19,7 @@ function sandboxFor({ timeZone, limits }: Start, ready: Sandbox): Sandbox {
 function run(start: Start, sandbox: Sandbox): void {
   const { code, language, timeZone: _timeZone, ...guestStart } = start;
   const prepared = prepareSource(code, language);
-  const error = "error" in prepared ? prepared.error : sandbox.start(prepared.script, guestStart);
+  const error = "error" in prepared ? prepared.error : sandbox.start(prepared, guestStart);
   if (error) {
     // The first turn is already on its way.
     receive();

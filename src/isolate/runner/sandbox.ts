@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type ivm from "isolated-vm";
 import type { RunError } from "../../shared/api.ts";
 import { type Bridge, type GuestStart, ToHost, ToRunner } from "../protocol.ts";
+import type { Prepared } from "../source/prepare.ts";
 import { receive, send } from "./pipe.ts";
 import { serve } from "./services.ts";
 
@@ -29,6 +30,7 @@ export class Sandbox {
   readonly #context: ivm.Context;
   readonly #entry: ivm.Reference;
   #over = false;
+  #locate: Prepared["locate"];
 
   constructor(memoryMb: number) {
     this.memoryMb = memoryMb;
@@ -49,6 +51,7 @@ export class Sandbox {
   readonly #bridge: Bridge = (operation, text, argument = "") => {
     if (this.#over) return "";
     if (operation === "service") return serve(text, argument);
+    if (operation === "locate") return this.#placeAsSent(text, argument);
     if (operation === "web") {
       web ??= bundle("guest-web.js");
       return web;
@@ -65,15 +68,22 @@ export class Sandbox {
     return "";
   };
 
+  #placeAsSent(line: string, column: string): string {
+    const place = this.#locate?.({ line: Number(line), column: Number(column) });
+    return place ? `${place.line}:${place.column}` : `${line}:${column}`;
+  }
+
   /** Returns the error if V8 refuses what the parser accepted. */
-  start(script: string, start: GuestStart): RunError | undefined {
+  start({ script, locate }: Prepared, start: GuestStart): RunError | undefined {
+    this.#locate = locate;
     let program: ivm.Reference;
     try {
       program = this.#context.evalSync(script, { filename: "program.js", lineOffset: -1, reference: true });
     } catch (thrown) {
-      const [, message, line, column] = /^(.*?)(?: \[program\.js:(\d+):(\d+)\])?$/s.exec(String(thrown)) ?? [];
-      const place = Number(line) > 0 ? { line: Number(line), column: Number(column) } : {};
-      return { code: "syntax_error", message: message as string, ...place };
+      const [, message, line, column] =
+        /^(?:SyntaxError: )?(.*?)(?: \[program\.js:(\d+):(\d+)\])?$/s.exec(String(thrown)) ?? [];
+      const place = Number(line) > 0 ? { line: Number(line), column: Number(column) } : undefined;
+      return { code: "syntax_error", message: message as string, ...(place && (locate?.(place) ?? place)) };
     }
     this.#entry.applySync(undefined, ["start", JSON.stringify(start), program.derefInto({ release: true })]);
     return undefined;

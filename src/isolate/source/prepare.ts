@@ -14,10 +14,10 @@ export interface Prepared {
   /** Evaluates to an async function. Its first line is ours, so it is compiled with a line offset of -1. */
   script: string;
   /**
-   * The place in the text as sent of a place that the engine reports. The two differ only after an enum or other
-   * TypeScript that needs code of its own, and on a line that had no room for an edit.
+   * The place in the text as sent of a place that the engine reports. Absent when they are the same: they differ only
+   * with an enum or other TypeScript that needs code of its own, and on a line that had no room for an edit.
    */
-  locate(position: Position): Position;
+  locate?: (position: Position) => Position;
 }
 
 type Parsed = JavaScript & { program: Program };
@@ -73,6 +73,7 @@ export function prepareSource(code: string, language?: "js" | "ts"): Prepared | 
     ...enterProgram(parsed.text, parsed.program),
     insert(parsed.text.length, "\n})"),
   ]);
+  if (!edited.moved && !parsed.origin) return { script: edited.text };
   return {
     script: edited.text,
     locate({ line, column }) {

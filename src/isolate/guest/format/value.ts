@@ -128,6 +128,8 @@ export function formatQuoted(value: unknown, onPromise: () => void): string {
 /** A value as it is printed. `onPromise` hears of each promise in it, the sign of a missing `await`. */
 export function formatValue(value: unknown, onPromise: () => void): string {
   if (typeof value === "string") return value;
+  if (typeof value === "object" && getPrototypeOf(value ?? plainPrototype)?.[Symbol.toStringTag] === "URL")
+    return `${value}`;
   if (value instanceof Date && !Number.isNaN(value.getTime())) return value.toISOString();
   return formatQuoted(value, onPromise);
 }
