@@ -14,9 +14,9 @@ interface ToolSummary {
 /** The granted tools. */
 declare const ALL_TOOLS: readonly ToolSummary[];
 /** The granted tools that match some words, best first. Ten by default. */
-declare function searchTools(query: string, limit?: number): Promise<ToolSummary[]>;
+declare function searchTools(query: string, limit?: number): ToolSummary[];
 /** The TypeScript declaration of a tool. */
-declare function describeTool(name: string): Promise<string>;
+declare function describeTool(name: string): string;
 
 /** Keeps a JSON value in the session, if the program completes. `undefined` deletes. */
 declare function store(key: string, value: unknown): void;

@@ -3,14 +3,15 @@ import type { Run } from "../../shared/api.ts";
 import { CHARS_PER_TOKEN, DEFAULT_OPTIONS } from "../../shared/limits.ts";
 import { shorten } from "../../tools/catalog/naming.ts";
 
-/** A direct call's result that is MCP content already, as an upstream server's image or resource is. */
+/** A direct call's result that is MCP content already: an image, or an upstream server's blocks. */
 function blocksOf({ kind, status, value }: Run): ContentBlock[] | undefined {
-  if (kind !== "call" || status !== "completed" || !Array.isArray(value)) return undefined;
-  if (!value.every(isSpecType.ContentBlock) || value.every(({ type }) => type === "text")) return undefined;
-  const chars = Math.ceil(
-    (DEFAULT_OPTIONS.max_output_tokens * CHARS_PER_TOKEN) / value.filter(({ type }) => type === "text").length,
-  );
-  return value.map((block) => (block.type === "text" ? { ...block, text: shorten(block.text, chars) } : block));
+  if (kind !== "call" || status !== "completed") return undefined;
+  const blocks = [value].flat();
+  if (!blocks.every(isSpecType.ContentBlock)) return undefined;
+  const texts = blocks.filter(({ type }) => type === "text").length;
+  if (texts === blocks.length) return undefined;
+  const chars = Math.ceil((DEFAULT_OPTIONS.max_output_tokens * CHARS_PER_TOKEN) / texts);
+  return blocks.map((block) => (block.type === "text" ? { ...block, text: shorten(block.text, chars) } : block));
 }
 
 export function failure(text: string): CallToolResult {

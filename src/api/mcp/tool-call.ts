@@ -67,7 +67,11 @@ export class ToolCall {
   async #start({ name, arguments: args = {} }: CallToolRequest["params"]): Promise<Run> {
     const { runs, config } = this.#core;
     const { caller, scope } = this.#peer;
-    const { signal, _meta } = this.#request;
+    const { signal, _meta, inputResponses = {} } = this.#request;
+    if (Object.keys(inputResponses).length > 0) {
+      // Starting afresh would repeat whatever the first run had done.
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, "Send inputResponses with their requestState.");
+    }
     const traceparent = typeof _meta?.traceparent === "string" ? _meta.traceparent : undefined;
     const options = { signal, traceparent, onStart: (id: string) => this.#adopt(id) };
     if (!config.codemode.enabled) {

@@ -14,7 +14,7 @@ const LIST_CHARS = 2000;
 const DIALECT = `Run a JavaScript program that calls tools. Loop, filter and join inside it: only what it prints or returns comes back, so print just what you need.
 - It is the body of an async function: use await and return. There is no import, require, fetch or process, only tools.
 - \`await tools.name({...})\` gives data, or throws an Error with a \`code\`. Put independent calls in Promise.all.
-- \`await searchTools("words")\` finds tools; \`await describeTool("name")\` gives one's full declaration, with the result type seen so far. Print what they return.
+- \`searchTools("words")\` finds tools; \`describeTool("name")\` gives one's full declaration, with the result type seen so far. Print what they return.
 - console.log(value) prints. image(x) shows an image result. exit() ends early.
 - store(key, value) and load(key) keep JSON values between programs; a failed program stores nothing.
 - An optional first line changes these defaults: // @options: ${JSON.stringify(DEFAULT_OPTIONS)}`;

@@ -1,8 +1,7 @@
 import { ProtocolError, ProtocolErrorCode, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { messageOf, systemCode } from "../../shared/errors.ts";
 import { shorten } from "../catalog/naming.ts";
-import { ConnectionFailure, type FailureKind, REPLY_LOST } from "./failure.ts";
-import type { CommandTransport } from "./stdio-transport.ts";
+import { ConnectionFailure, type FailureKind, REPLY_LOST, type TransportState } from "./failure.ts";
 
 const MESSAGE_CHARS = 2000;
 const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
@@ -24,22 +23,20 @@ function ofStatus(status: number): [FailureKind, string] {
   return [status < 500 ? "not_sent" : "lost", answered];
 }
 
-function diagnose(error: unknown, command: CommandTransport | undefined): [FailureKind, string] {
-  if (error instanceof ProtocolError) {
-    if (error.code === REPLY_LOST) return ["lost", error.message];
+function diagnose(error: unknown, state: TransportState): [FailureKind, string] {
+  if (error instanceof ProtocolError && error.code !== REPLY_LOST) {
     return [error.code === ProtocolErrorCode.InvalidParams ? "invalid_arguments" : "refused", error.message];
   }
   if (error instanceof SdkHttpError) return ofStatus(error.status);
   if (error instanceof SdkError && BAD_REPLIES.includes(error.code)) return ["refused", error.message];
-  if (command?.ending) return [command.overflowed ? "too_large" : "lost", command.ending];
+  if (state.ending) return [state.overflowed ? "too_large" : "lost", state.ending];
   const cause = rootCause(error);
-  if (cause instanceof ConnectionFailure) return [cause.kind, cause.message];
   const code = systemCode(cause) ?? "";
   return NEVER_CONNECTED.includes(code) ? ["not_sent", `it cannot be reached (${code})`] : ["lost", messageOf(cause)];
 }
 
 /** What an error of the SDK or of a transport means for the call, and for the connection. */
-export function classify(error: unknown, command: CommandTransport | undefined): ConnectionFailure {
-  const [kind, message] = diagnose(error, command);
-  return new ConnectionFailure(kind, shorten(message, MESSAGE_CHARS), { cause: error, stderr: command?.stderr });
+export function classify(error: unknown, state: TransportState): ConnectionFailure {
+  const [kind, message] = diagnose(error, state);
+  return new ConnectionFailure(kind, shorten(message, MESSAGE_CHARS), { cause: error, stderr: state.stderr });
 }

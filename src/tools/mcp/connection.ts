@@ -13,7 +13,7 @@ import {
 import type { JsonObject } from "../../shared/json.ts";
 import { VERSION } from "../../shared/package.ts";
 import { classify } from "./classify.ts";
-import { ConnectionFailure } from "./failure.ts";
+import { ConnectionFailure, type TransportState } from "./failure.ts";
 import { type ListedTool, type Listing, listTools } from "./listing.ts";
 import type { Command, Endpoint } from "./settings.ts";
 import { CommandTransport } from "./stdio-transport.ts";
@@ -27,6 +27,7 @@ const FOR_EVER_MS = 2 ** 31 - 1;
 
 interface Link {
   transport: Transport;
+  state: TransportState;
   /** Tells the server that its session is over. */
   leave?(): Promise<void>;
   release?(): Promise<void>;
@@ -41,6 +42,12 @@ export interface ConnectOptions {
 
 type Mode = "legacy" | "auto";
 
+async function linkTo(target: Command | Endpoint, messageBytes: number): Promise<Link> {
+  if (target.type !== "stdio") return (await import("./http-transport.ts")).httpTransport(target, messageBytes);
+  const transport = new CommandTransport(target, messageBytes);
+  return { transport, state: transport };
+}
+
 /** One life of a server's process, or one session with it. It is never opened again. */
 export class Connection {
   /** Resolves when it can take no more calls. */
@@ -49,19 +56,17 @@ export class Connection {
   readonly #client: Client;
   readonly #link: Link;
   readonly #calls = new Set<Promise<unknown>>();
+  /** Whether the latest call began beside another. */
+  #shared = false;
   #closed: Promise<void> | undefined;
 
   /**
-   * A command gets the older handshake first, since old servers crash or fall silent at the newer one, and a process
-   * cannot answer "400". Whichever is tried first, a server that refuses it gets the other.
+   * A command gets the older handshake first, since some old servers crash or fall silent at the newer one.
+   * Whichever is tried first, a server that refuses it gets the other.
    */
   static async open(target: Command | Endpoint, options: ConnectOptions): Promise<Connection> {
     const attempt = async (mode: Mode) => {
-      const link =
-        target.type === "stdio"
-          ? { transport: new CommandTransport(target, options.messageBytes) }
-          : (await import("./http-transport.ts")).httpTransport(target, options.messageBytes);
-      return new Connection(link, mode, options).#connect(options.signal);
+      return new Connection(await linkTo(target, options.messageBytes), mode, options).#connect(options.signal);
     };
     const [first, second]: [Mode, Mode] = target.type === "http" ? ["auto", "legacy"] : ["legacy", "auto"];
     try {
@@ -129,6 +134,7 @@ export class Connection {
     // With no output schema, the SDK leaves the result unchecked: by now the effect has happened, so it is wanted.
     const toolDefinition = { name, inputSchema } as Tool;
     const reply = this.#client.callTool({ name, arguments: args }, { signal, timeout: FOR_EVER_MS, toolDefinition });
+    this.#shared = this.#calls.size > 0;
     this.#calls.add(reply);
     try {
       return await reply;
@@ -158,8 +164,13 @@ export class Connection {
   }
 
   #failure(error: unknown): ConnectionFailure {
-    const { transport } = this.#link;
-    return classify(error, transport instanceof CommandTransport ? transport : undefined);
+    const { state } = this.#link;
+    // Of several calls that a huge message ended, none can be told to have been its cause.
+    return classify(error, {
+      ending: state.ending,
+      stderr: state.stderr,
+      overflowed: state.overflowed && !this.#shared,
+    });
   }
 }
 

@@ -3,6 +3,18 @@ import { ToolError } from "../../shared/errors.ts";
 /** The code of the JSON-RPC error that stands in for a reply whose stream ended without it. */
 export const REPLY_LOST = -32_900;
 
+/** What a transport knows of why it failed, which the SDK's errors do not say. */
+export interface TransportState {
+  /** Why it closed. */
+  ending?: string | undefined;
+  /** It ended at a message past the limit. */
+  overflowed?: boolean;
+  /** The end of what the server wrote there. */
+  stderr?: string;
+}
+
+export const OVERFLOW: TransportState = { ending: "it sent a message that is too large", overflowed: true };
+
 export type FailureKind =
   /** The server never acted on the request. */
   | "not_sent"
@@ -37,7 +49,10 @@ export class ConnectionFailure extends Error {
       case "refused":
         return new ToolError("tool_failed", `${subject} failed the call: ${this.message}`);
       case "too_large":
-        return new ToolError("too_large", `${subject} sent a result past limits.valueBytes. Ask it for less.`);
+        return new ToolError(
+          "too_large",
+          `${subject} made the call, but its result is past limits.valueBytes. Ask for less.`,
+        );
       case "not_sent":
         return new ToolError(
           "unavailable",

@@ -6,7 +6,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { Agent, EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
-import { ConnectionFailure, REPLY_LOST } from "./failure.ts";
+import { OVERFLOW, REPLY_LOST, type TransportState } from "./failure.ts";
 import type { Endpoint } from "./settings.ts";
 
 /** The SDK would wait for ever for a reply whose stream has ended. */
@@ -20,13 +20,14 @@ class StreamableTransport extends StreamableHTTPClientTransport {
   }
 }
 
-function capped(bytes: number): TransformStream<Uint8Array, Uint8Array> {
+function capped(bytes: number, state: TransportState): TransformStream<Uint8Array, Uint8Array> {
   let left = bytes;
   return new TransformStream({
     transform(chunk, controller) {
       left -= chunk.length;
-      if (left < 0) throw new ConnectionFailure("too_large", "it sent a message that is too large");
-      controller.enqueue(chunk);
+      if (left >= 0) return controller.enqueue(chunk);
+      Object.assign(state, OVERFLOW);
+      controller.error(new Error(state.ending));
     },
   });
 }
@@ -36,16 +37,19 @@ export function httpTransport({ type, url, headers }: Endpoint, messageBytes: nu
   const patient = { headersTimeout: 0, bodyTimeout: 0 };
   const local = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
   const dispatcher = local ? new Agent(patient) : new EnvHttpProxyAgent(patient);
+  const state: TransportState = {};
   const send: FetchLike = async (address, init) => {
     const sent = { ...init, headers: [...new Headers(init?.headers)], dispatcher } as RequestInit;
     const { body, status, statusText, headers } = await fetch(address, sent);
-    const limited = body && (ReadableStream.from(body) as ReadableStream<Uint8Array>).pipeThrough(capped(messageBytes));
+    const limited =
+      body && (ReadableStream.from(body) as ReadableStream<Uint8Array>).pipeThrough(capped(messageBytes, state));
     return new Response(limited, { status, statusText, headers: [...headers] });
   };
   const options = { fetch: send, requestInit: { headers } };
   const transport = type === "sse" ? new SSEClientTransport(url, options) : new StreamableTransport(url, options);
   return {
     transport: transport as Transport,
+    state,
     async leave() {
       if (transport instanceof StreamableTransport) await transport.terminateSession();
     },

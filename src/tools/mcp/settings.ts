@@ -1,11 +1,10 @@
 import { createHash } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import type { Config } from "../../shared/config.ts";
-import { messageOf, SetupError } from "../../shared/errors.ts";
+import { SetupError } from "../../shared/errors.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
-import { decodeText } from "../../shared/text.ts";
+import { readJsonFile } from "../../shared/json-file.ts";
 import { describeIssues } from "../schema.ts";
 
 export interface Command {
@@ -98,19 +97,7 @@ function targetOf(entry: unknown, workspace: string): Target {
 }
 
 async function readEntries(path: string): Promise<JsonObject> {
-  const { text } = decodeText(
-    await readFile(path).catch((error) => {
-      throw new SetupError(`Cannot read the MCP config ${path}: ${messageOf(error)}`);
-    }),
-  );
-  const { parse, printParseErrorCode } = await import("jsonc-parser");
-  const errors: Parameters<typeof parse>[1] = [];
-  const file: unknown = parse(text, errors, { allowTrailingComma: true });
-  const [mistake] = errors;
-  if (mistake) {
-    const line = text.slice(0, mistake.offset).split(/\r\n?|\n/).length;
-    throw new SetupError(`${path}:${line}: this is not JSON (${printParseErrorCode(mistake.error)}).`);
-  }
+  const { value: file } = await readJsonFile(path, "MCP config");
   // VS Code calls them "servers".
   const entries = isObject(file) ? (file.mcpServers ?? file.servers) : undefined;
   if (isObject(entries)) return entries;

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { messageOf, systemCode } from "../../shared/errors.ts";
 import { killWithThisProcess } from "../../shared/reaper.ts";
+import { OVERFLOW, type TransportState } from "./failure.ts";
 import type { Command } from "./settings.ts";
 
 const STDERR_CHARS = 2000;
@@ -11,14 +12,13 @@ const STDERR_CHARS = 2000;
 const GRACE_MS = 500;
 
 /** Unlike the SDK's, it ends all that the server started (npx is three processes), even if this process is killed. */
-export class CommandTransport implements Transport {
+export class CommandTransport implements Transport, TransportState {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** The end of what the server wrote there. The SDK knows a stdio transport by this and `pid`. */
+  /** The SDK knows a stdio transport by this and `pid`. */
   stderr = "";
   pid: number | undefined;
-  /** Why it closed. */
   ending: string | undefined;
   overflowed = false;
 
@@ -85,8 +85,7 @@ export class CommandTransport implements Transport {
     try {
       this.#buffer.append(chunk);
     } catch {
-      this.overflowed = true;
-      this.ending = "it sent a message that is too large";
+      Object.assign(this, OVERFLOW);
       this.#signal("SIGKILL");
       return;
     }
