@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { systemCode } from "../shared/errors.ts";
 import { visible } from "../shared/visible.ts";
@@ -31,6 +32,9 @@ export function watchOutput(): void {
   });
 }
 
+/** The result is worth any wait. A log that nobody reads must not keep the process from exiting. */
 export async function flushOutput(): Promise<void> {
-  for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write("", done));
+  const flush = (stream: NodeJS.WriteStream) => new Promise((done) => stream.write("", done));
+  await flush(process.stdout);
+  await Promise.race([flush(process.stderr), sleep(1000)]);
 }

@@ -46,10 +46,11 @@ export async function* followRun(
       for await (const event of readEvents<RunEvent>(response)) {
         after = event.id;
         failures = 0;
+        ended = false;
         yield event;
         if (event.type === "end") return;
       }
-      // A whole stream of a finished run has no `end` only if `after` was already past it.
+      // The stream of a finished run is empty only if `after` was already past its end.
       if (ended) return;
       ended = hasEnded(await http.json<Run>("GET", path`/v1/runs/${id}`, { signal }));
       if (ended) continue;

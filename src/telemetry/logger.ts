@@ -11,11 +11,15 @@ function describeError(error: unknown) {
   };
 }
 
+const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
+
+/** A reader that falls behind costs log lines. Pino's own destination would block on it, at the latest on exit. */
+function write(line: string): void {
+  if (process.stderr.writableLength < MAX_BACKLOG_BYTES) process.stderr.write(line);
+}
+
 /** JSON lines on stderr. */
-export function createLogger(level: string): Log & { flush(): void } {
-  // A reader that falls behind costs log lines, never the service's memory.
-  const destination = pino.destination({ fd: 2, sync: false, maxLength: 16 * 1024 * 1024 });
-  destination.on("error", () => {});
+export function createLogger(level: string): Log {
   return pino(
     {
       level,
@@ -23,6 +27,6 @@ export function createLogger(level: string): Log & { flush(): void } {
       formatters: { level: (label) => ({ level: label }) },
       serializers: { err: describeError, error: describeError },
     },
-    destination,
+    { write },
   );
 }

@@ -104,6 +104,7 @@ describe("with tokens", async () => {
     expect((await bob.post("/v1/tools/task_stop", { args: run.value, ...scope })).body.code).toBe("not_found");
     await bob.delete("/v1/sessions/work");
     expect((await ann.get("/v1/sessions/work")).body.tasks).toMatchObject([{ status: "running" }]);
+    await ann.delete("/v1/sessions/work");
   });
 
   test("an operator sees all, and alone may approve", async () => {

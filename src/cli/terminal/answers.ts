@@ -27,11 +27,16 @@ async function askApproval(prompt: Prompt, { tool, args, reason }: Pending, othe
   if (others > 0) choices.push(`a = this and ${others} more of ${oneLine(tool)}, unseen`);
   for (;;) {
     const typed = (await prompt(`Allow? [${choices.join(", ")}] `))?.toLowerCase();
-    if (!typed || typed === "n" || typed === "no") return "no";
+    if (typed === undefined) return "gone";
+    if (typed === "" || typed === "n" || typed === "no") return "no";
     if (typed === "y" || typed === "yes") return "yes";
     if (typed === "a" && others > 0) return "all";
     if (typed === "v") showArguments(args, Number.POSITIVE_INFINITY);
   }
+}
+
+function refuse({ id, kind }: Pending): Answer {
+  return kind === "approval" ? { id, approve: false } : { id, error: "Nobody at the terminal answered." };
 }
 
 /** Asks the person about each pending item in turn. The end of input refuses whatever is left. */
@@ -41,11 +46,12 @@ export async function answerPending(prompt: Prompt, pending: readonly Pending[])
   for (const [index, item] of pending.entries()) {
     const { id, kind, tool } = item;
     if (kind === "question") answers.push(await askQuestions(prompt, item));
-    else if (kind === "client_tool") answers.push({ id, error: "The command line executes no client tools." });
+    else if (kind === "client_tool") answers.push(refuse(item));
     else if (approvedTools.has(tool)) answers.push({ id, approve: true });
     else {
       const others = pending.slice(index + 1).filter((other) => other.kind === kind && other.tool === tool);
       const choice = await askApproval(prompt, item, others.length);
+      if (choice === "gone") return [...answers, ...pending.slice(index).map(refuse)];
       if (choice === "all") approvedTools.add(tool);
       answers.push({ id, approve: choice !== "no" });
     }
