@@ -31,6 +31,9 @@ export class Roster {
     this.#services = services;
     setMaxListeners(0, this.closing, this.closed);
     services.store.onInbox((id) => void this.#readInbox(id));
+    services.store.onLapse(() => {
+      for (const run of this.all()) run.doubtOwnership();
+    });
   }
 
   /** Aborts when the runtime starts to close. */

@@ -23,6 +23,7 @@ interface OwnerRow {
  */
 export class Lease {
   readonly owner: string;
+  readonly lapseListeners: (() => void)[] = [];
   readonly #driver: Driver;
   readonly #topics: Topics;
   readonly #log: Log;
@@ -100,7 +101,10 @@ export class Lease {
     const owners = await this.#driver.urgently(() => this.#stamp());
     const lapsed = !this.held;
     this.#renewed = asked;
-    if (lapsed) this.#topics.wakeAll();
+    if (lapsed) {
+      for (const listener of this.lapseListeners) listener();
+      this.#topics.wakeAll();
+    }
 
     const witness = owners.find(({ id }) => id === this.owner);
     for (const other of owners) {

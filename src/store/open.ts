@@ -55,6 +55,7 @@ function createStore(driver: Driver, lease: Lease, topics: Topics, log: Log): St
     sessions: createSessionStore(driver),
     locks,
     holdsLease: () => lease.held,
+    onLapse: (listener) => void lease.lapseListeners.push(listener),
     isAlive: (owner) => lease.isAlive(owner),
     watch: (topic, changed) => topics.watch(indexKey(topic), changed),
     onInbox: (listener) => void stops.push(listenToInbox(driver, topics, lease.owner, listener)),

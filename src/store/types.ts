@@ -11,6 +11,8 @@ export interface Store {
   readonly locks: Locks;
   /** False once others may take this owner for dead, as after a long pause. No I/O. */
   holdsLease(): boolean;
+  /** Calls back when a lease that had lapsed is held again. Others may have taken any of its runs meanwhile. */
+  onLapse(listener: () => void): void;
   /** Whether the owner of something in memory, such as a background task, is still there. */
   isAlive(owner: string): Promise<boolean>;
   /**

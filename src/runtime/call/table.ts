@@ -31,6 +31,8 @@ export interface CallHost {
   append(entry: Entry, payload?: string): void;
   /** Resolves once the record so far is stored and this process may still act for the run. */
   makeDurable(): Promise<void>;
+  /** Undefined unless a pause or an outage may have cost this process the run. Rejects if it has. */
+  confirmOwnership(): Promise<void> | undefined;
   observeCall(call: Call): void;
   onResult(result: Result): void;
   /** Something changed that may let the run go on, or wait. */
@@ -111,7 +113,7 @@ export class CallTable {
     this.#working.add(call);
     // A tool that only asks is as good as a check: it ends at once in a question or a result.
     if (!tool.resumable || tool.lane) this.enter(call, "running");
-    if (tool.readOnly) return undefined;
+    if (tool.readOnly) return this.run.confirmOwnership();
     if (!call.begun) {
       const decisions = [...call.decisions, ...access.decisions];
       const { resumable, undoable } = tool;

@@ -78,6 +78,7 @@ export class LiveRun implements BodyHost, RecordOwner {
   #expiresAt: number | undefined;
   #graceTimer: NodeJS.Timeout | undefined;
   #releasing: Promise<void> | undefined;
+  #confirming: Promise<void> | undefined;
   /** The last reply, while it still holds. */
   #reply: Run | undefined;
   #waiters: PromiseWithResolvers<Run | undefined> | undefined;
@@ -214,6 +215,20 @@ export class LiveRun implements BodyHost, RecordOwner {
       await sleep(100);
     }
     throw new Error("The run has left this process.");
+  }
+
+  /** Finds out whether another process has taken the run. If one has, the run leaves this one. */
+  doubtOwnership(): void {
+    if (this.#confirming || !this.#record.isCreated) return;
+    this.#confirming = this.makeDurable().then(() => {
+      this.#confirming = undefined;
+    });
+    this.#confirming.catch(() => {});
+  }
+
+  confirmOwnership(): Promise<void> | undefined {
+    if (!this.#services.store.holdsLease()) this.doubtOwnership();
+    return this.#confirming;
   }
 
   async persist<Value>(read: () => Promise<Value>): Promise<Value> {
