@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdir, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, resolve } from "node:path";
+import { hookScripts } from "../policy/hooks/scripts.ts";
 import { expandHome } from "../policy/paths/path-rule.ts";
 import { within } from "../policy/paths/real-path.ts";
 import type { Config, Settings } from "../shared/config.ts";
@@ -48,21 +49,24 @@ async function makeDataDir(path: string, workspace: string): Promise<string> {
 export async function resolveConfig(given: Settings): Promise<Config> {
   const settings = validateSettings(given);
   const workspace = await findWorkspace(absolute(settings.workspace ?? "."));
+  const hooks = settings.hooks ?? {};
+  const claudeHooks = (settings.claudeHooks ?? []).map(absolute);
+  const scripts = await hookScripts({ workspace, hooks, claudeHooks });
   return {
     permissions: {},
     confineCommands: "auto",
     profiles: {},
     tokens: [],
     approvals: "caller",
-    hooks: {},
     mcpServers: {},
     models: {},
     preview: {},
     ...settings,
     workspace,
     dataDir: await makeDataDir(absolute(settings.dataDir ?? defaultDataDir(workspace)), workspace),
-    protect: settings.protect ?? [],
-    claudeHooks: (settings.claudeHooks ?? []).map(absolute),
+    protect: [...(settings.protect ?? []), ...scripts],
+    hooks,
+    claudeHooks,
     mcpConfig: (settings.mcpConfig ?? []).map(absolute),
     codemode: { enabled: settings.codemode?.enabled ?? true },
     limits: { ...DEFAULT_LIMITS, ...settings.limits },

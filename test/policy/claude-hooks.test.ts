@@ -150,6 +150,7 @@ test("an existing settings file guards every tool that writes, through links too
   ]);
   expect(await outcome(runtime.call("copy_file", { source: "locked/a", destination: "made" }))).toBe("ok");
   expect(await outcome(runtime.call("bash", { command: "echo touch" }))).toBe("ok");
+  expect(await outcome(runtime.call("write_file", { path: "guard.sh", content: "" }))).toBe("permission_denied");
 });
 
 test("a guard that cannot run here stops the start, with its line", async () => {

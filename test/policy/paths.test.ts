@@ -191,7 +191,7 @@ describe("what no grant opens", () => {
   });
 
   test("protected files cannot be changed, nor the folders and links that lead to them", async () => {
-    const root = tempDir({ "ws/conf/real/mcp.json": "", "ws/.claude/settings.json": "" });
+    const root = tempDir({ "ws/conf/real/mcp.json": "", "ws/.claude/settings.json": "{}" });
     const settings = {
       permissions: { allow: { write: ["/", "hooks/check.sh"] } },
       protect: ["hooks/*.sh"],
@@ -211,6 +211,14 @@ describe("what no grant opens", () => {
     const holders = { "conf/real/mcp.json": DENIED, current: DENIED, conf: DENIED, hooks: DENIED, ".claude": DENIED };
     await expectPaths("write", access, { ...holders, alias: "ok" }, { link: "keep" });
     await expectPaths("read", access, { "hooks/check.sh": "ok" });
+  });
+
+  test("a hook's script is protected without being listed, and the files that it is given are not", async () => {
+    const commands = ["./check --strict", 'uv run "$CLAUDE_PROJECT_DIR"/"my hooks"/a.py b.py', "cat >> log.js"];
+    const hooks = { PreToolUse: [{ hooks: commands.map((command) => ({ type: "command", command })) }] };
+    const files = { "ws/check": "", "ws/my hooks/a.py": "", "ws/b.py": "", "ws/log.js": "" };
+    const { access } = await policyFor({ permissions: everything, hooks }, { files });
+    await expectPaths("write", access, { check: DENIED, "my hooks/a.py": DENIED, "b.py": "ok", "log.js": "ok" });
   });
 
   test("git's hooks and config need a grant that names them", async () => {

@@ -61,7 +61,8 @@ export function judgeProgram(
       : [...(rules.run.allow ?? []), ...rules.run.ask].find(lists);
     if (listed) return { obstacle, file: fileOf(listed) };
   }
-  return { obstacle, file: program };
+  // Likewise for a name that a person is asked about.
+  return { obstacle, file: (obstacle && !program.includes("/") && locate(program)) || program };
 }
 
 /** It cannot be limited by host, so a profile that limits hosts loses it unless it says otherwise. */

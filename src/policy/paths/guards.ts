@@ -48,7 +48,7 @@ export class Guards {
   /** Why no tool may change this real path. */
   fixes(real: string): string | undefined {
     if (!this.fixed.some((rule) => rule.covers(real))) return undefined;
-    return "it is one of the service's config files or is in its protect list, and no flag lets tools change those";
+    return "it is one of the service's config files or hook scripts, or is in its protect list, and no flag lets tools change those";
   }
 
   /** Whether moving or replacing this real path would move or replace something guarded. */

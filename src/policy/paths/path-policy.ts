@@ -46,10 +46,10 @@ export class PathPolicy {
     const control = gitControl(real) ?? (linked || gitControl(spelled) ? real : undefined);
     if (control === undefined) return undefined;
     // A glob such as **/.git/hooks names it too.
-const names = (rule: PathRule) => rule.covers(real) && (rule.names(control) || gitControl(`${rule.entry}/`));
+    const names = (rule: PathRule) => rule.covers(real) && (rule.names(control) || gitControl(`${rule.entry}/`));
     // The operator must name it. An operator's layer spells out every kind; a profile need only not take it away.
     const named = this.layers
-      .filter(({ permissions, profile }) => !profile && KINDS.every((kind) => permissions.allow?.[kind] !== undefined))
+      .filter(({ permissions }) => KINDS.every((kind) => permissions.allow?.[kind] !== undefined))
       .every(({ rules: { write } }) => write.allow?.some(names) || write.ask.some(names));
     if (named) return undefined;
     return `git would later run it unconfined, so a grant must name it: --allow-write=${this.entryFor(control)}`;

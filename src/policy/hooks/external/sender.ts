@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { Config, HookHandler } from "../../../shared/config.ts";
 import { withoutSecrets } from "../../commands/environment.ts";
+import { scriptOf } from "../scripts.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../step.ts";
 import { askCommand } from "./command.ts";
 import { askUrl } from "./http.ts";
@@ -19,9 +20,7 @@ export type Send = (handler: Handler, input: object, signal: AbortSignal) => Pro
 /** Enough to tell hooks apart, without the arguments or the URL's path, which may hold a secret. */
 export function labelOf(handler: Handler): string {
   if (handler.type === "http") return new URL(handler.url).host;
-  const words = handler.command.replaceAll(/["']/g, "").trim().split(/\s+/, 2);
-  const script = words.findLast((word) => /^[^=:]*\.\w+$/.test(word));
-  return basename(script ?? words[0]?.replace(/=.*/, "") ?? "");
+  return basename(scriptOf(handler) ?? handler.command.trim().replace(/[\s=].*/s, ""));
 }
 
 function headersOf({ headers = {}, allowedEnvVars }: Handler & { type: "http" }): Record<string, string> {
