@@ -14,6 +14,8 @@ import type { Models } from "./models/models.ts";
 import { messageRequest, turnResumeRequest } from "./requests.ts";
 import { type Head, type Mandate, readHead, readKeyedTurn, readPastTurn, Transcript } from "./transcript.ts";
 
+const HANDOVER_MS = 2000;
+
 export interface TurnOptions {
   /** Cancels the turn, if it aborts before the reply. */
   signal?: AbortSignal | undefined;
@@ -43,7 +45,7 @@ export class Turns {
     this.#desk.checkOpen();
     const mandate = await this.#mandate(caller, { ...scope, session: parseRequest(sessionName, name, "session") });
     const session = await this.#core.sessions.open(caller, name);
-    const lock = await this.#core.store.locks.tryAcquire(lockName(session));
+    const lock = await this.#lockForMessage(session);
     const { sessions } = this.#core.store;
     const { idempotencyKey: key } = options;
     const earlier = key && (await releasingOnError(lock, () => readKeyedTurn(sessions, session.key, key)));
@@ -110,6 +112,19 @@ export class Turns {
       throw error instanceof ModelError ? new Refusal(422, error.code, error.message) : error;
     }
     return { caller, grants: rules.grants, profile, model };
+  }
+
+  /** A turn can be seen to have ended a moment before its lock is free, and the next must not be refused for that. */
+  async #lockForMessage(session: SessionRef): Promise<Lock | undefined> {
+    const { locks, sessions } = this.#core.store;
+    const lock = await locks.tryAcquire(lockName(session));
+    const head = lock ? undefined : await readHead(sessions, session.key);
+    if (!head || !hasEnded(head.turn)) return lock;
+    const patience = AbortSignal.timeout(HANDOVER_MS);
+    return locks.acquire(lockName(session), patience).catch((error: unknown) => {
+      if (patience.aborted) return undefined;
+      throw error;
+    });
   }
 
   /** With the lock free, an unfinished turn is either waiting, or was left by a process that died. */

@@ -186,6 +186,7 @@ describe("the examples", () => {
   test("Anthropic's tool runner, over a runtime", async () => {
     const env = { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url };
     expect(await example("anthropic", { env, cwd: tempDir(files) })).toMatchObject({
+      stderr: "",
       code: 0,
       stdout: "It says apple.\n",
     });

@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { hash } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { checkTools, halves, readContent } from "./common.ts";
 
 const STOPS = { pause: "pause_turn", context: "model_context_window_exceeded", garbled: "schema_enforcement_failed" };
@@ -9,7 +9,18 @@ const sign = ({ system, tools }, messages) => hash("sha256", JSON.stringify([sys
 
 const blocksOf = ({ content }) => (typeof content === "string" ? [{ type: "text", text: content }] : content);
 
-function read(body) {
+/** By the id of a reply, the request that a thread stands at after it. The SDK's tool runner sends only what is new. */
+const threads = new Map();
+
+function expand(body) {
+  if (body.thread?.type !== "continue") return body;
+  const earlier = threads.get(body.thread.previous_message_id);
+  assert(earlier, "no such thread");
+  return { ...earlier, ...body, messages: [...earlier.messages, ...body.messages] };
+}
+
+function read(given) {
+  const body = expand(given);
   assert(body.max_tokens > 0, "max_tokens is required");
   assert(!("temperature" in body), "temperature is not supported");
   assert(body.messages[0]?.role === "user", "the first message must be the user's");
@@ -41,7 +52,8 @@ function read(body) {
   };
 }
 
-function write({ text, calls, stop }, body) {
+function write({ text, calls, stop }, given) {
+  const body = expand(given);
   const signature = sign(body, body.messages);
   const parts = [
     {
@@ -65,10 +77,12 @@ function write({ text, calls, stop }, body) {
   ];
   const stop_reason = STOPS[stop] ?? stop ?? (calls.length > 0 ? "tool_use" : "end_turn");
   const usage = { input_tokens: 40, cache_read_input_tokens: 60, cache_creation_input_tokens: 0, output_tokens: 1 };
-  const message = { id: "msg_1", type: "message", role: "assistant", model: body.model, content: [], usage };
-  const content = body.stream ? [] : parts.map(({ start, end }) => ({ ...start, ...end() }));
+  const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model: body.model, content: [], usage };
+  const blocks = body.stream ? [] : parts.map(({ start, end }) => ({ ...start, ...end() }));
+  const content = blocks.filter((block) => block.text !== "");
+  if (body.thread) threads.set(message.id, { ...body, messages: [...body.messages, { role: "assistant", content }] });
   return {
-    whole: { ...message, content: content.filter((block) => block.text !== ""), stop_reason },
+    whole: { ...message, content, stop_reason },
     events: [
       { type: "message_start", message: { ...message, stop_reason: null } },
       { type: "ping" },
