@@ -77,7 +77,14 @@ function write({ text, calls, stop }, given) {
   ];
   const stop_reason = STOPS[stop] ?? stop ?? (calls.length > 0 ? "tool_use" : "end_turn");
   const usage = { input_tokens: 40, cache_read_input_tokens: 60, cache_creation_input_tokens: 0, output_tokens: 1 };
-  const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model: body.model, content: [], usage };
+  const message = {
+    id: `msg_${randomUUID()}`,
+    type: "message",
+    role: "assistant",
+    model: body.model,
+    content: [],
+    usage,
+  };
   const blocks = body.stream ? [] : parts.map(({ start, end }) => ({ ...start, ...end() }));
   const content = blocks.filter((block) => block.text !== "");
   if (body.thread) threads.set(message.id, { ...body, messages: [...body.messages, { role: "assistant", content }] });
