@@ -19,7 +19,9 @@ export interface Principal {
 }
 
 function describeTool(name: string, description: string, schema: JsonSchema, readOnlyHint: boolean): Tool {
-  return { name, description, inputSchema: { ...schema, type: "object" }, annotations: { readOnlyHint } };
+  // An upstream server's marks are about requests to that server, and would oblige this one to check those headers.
+  const unmarked = JSON.stringify(schema, (key, value) => (key === "x-mcp-header" ? undefined : value));
+  return { name, description, inputSchema: { ...JSON.parse(unmarked), type: "object" }, annotations: { readOnlyHint } };
 }
 
 async function listTools(core: Core, { caller, scope }: Peer): Promise<Tool[]> {

@@ -9,6 +9,7 @@ const BUILT_IN_CHARS = 2500 * CHARS_PER_TOKEN;
 const TOTAL_CHARS = 4000 * CHARS_PER_TOKEN;
 /** Kept free for the list of groups, when some must be listed. */
 const LIST_CHARS = 2000;
+const SERVERS_CHARS = 600;
 
 // What matters most comes first: some clients cut a long description.
 const DIALECT = `Run a JavaScript program that calls tools. Loop, filter and join inside it: only what it prints or returns comes back, so print just what you need.
@@ -42,7 +43,11 @@ const sizeOf = ({ method, aliases }: Declaration) => [unindented(method), ...ali
 /** Declarations that grow within a number of characters. */
 class Page {
   readonly declarations = new Map<Tool, Declaration>();
-  size = `${DIALECT}\n\n${joinDeclarations([])}`.length;
+  size: number;
+
+  constructor(opening: string) {
+    this.size = `${opening}\n\n${joinDeclarations([])}`.length;
+  }
 
   /** Declares all of the tools, as briefly as can be, or none. */
   add(tools: readonly Tool[], limit: number): boolean {
@@ -95,7 +100,9 @@ function listGroups(groups: Tool[][], room: number): string {
 }
 
 function describe(tools: readonly Tool[]): string {
-  const page = new Page();
+  const servers = [...new Set(tools.filter(isFromServer).map(({ group }) => `${group}__`))].join(", ");
+  const opening = `${DIALECT}${servers && `\n- The tools of connected servers start with ${shorten(servers, SERVERS_CHARS)}`}`;
+  const page = new Page(opening);
   const builtIn = tools.filter(isBuiltIn);
   for (const tool of builtIn) page.add([tool], BUILT_IN_CHARS);
   page.enrich(builtIn, BUILT_IN_CHARS);
@@ -106,7 +113,7 @@ function describe(tools: readonly Tool[]): string {
   const listed = groups.filter((group) => !page.add(group, TOTAL_CHARS - LIST_CHARS));
   const list = listed.length > 0 ? `\n\n${listGroups(listed, TOTAL_CHARS - page.size - 2)}` : "";
   page.enrich(others, TOTAL_CHARS - list.length);
-  return `${DIALECT}${list}\n\n${joinDeclarations([...page.declarations.values()], unindented)}`;
+  return `${opening}${list}\n\n${joinDeclarations([...page.declarations.values()], unindented)}`;
 }
 
 /** The one tool that a model is given. The same tools always give the same text. */

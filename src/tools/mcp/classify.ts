@@ -5,11 +5,7 @@ import { ConnectionFailure, type FailureKind, REPLY_LOST, type TransportState } 
 
 const MESSAGE_CHARS = 2000;
 const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
-const BAD_REPLIES = [
-  SdkErrorCode.InvalidResult,
-  SdkErrorCode.CapabilityNotSupported,
-  SdkErrorCode.UnsupportedResultType,
-];
+const BAD_REPLIES = [SdkErrorCode.InvalidResult, SdkErrorCode.UnsupportedResultType];
 
 function rootCause(error: unknown): unknown {
   return error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error;
@@ -29,6 +25,9 @@ function diagnose(error: unknown, state: TransportState): [FailureKind, string] 
   }
   if (error instanceof SdkHttpError) return ofStatus(error.status);
   if (error instanceof SdkError && BAD_REPLIES.includes(error.code)) return ["refused", error.message];
+  if (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported) {
+    return ["refused", "it asked for input (elicitation, sampling or roots), which a program cannot give."];
+  }
   if (state.ending) return [state.overflowed ? "too_large" : "lost", state.ending];
   const cause = rootCause(error);
   const code = systemCode(cause) ?? "";
