@@ -1,0 +1,195 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test, vi } from "vitest";
+import { defineTool } from "../../src/index.ts";
+import { echo, startRuntime } from "../support/runtime.ts";
+import { descendantsOf, stillRunning } from "../support/service.ts";
+
+const MiB = 1024 * 1024;
+const MEMORY_MB = 128;
+const big = defineTool({
+  name: "big",
+  description: "Returns a long text",
+  readOnly: true,
+  input: { type: "object" },
+  run: ({ chars }) => "x".repeat(chars),
+});
+const runtime = await startRuntime({ tools: [echo, big], limits: { memoryMb: MEMORY_MB } });
+
+function proc(pid, file) {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+const runners = () =>
+  descendantsOf(process.pid).filter((pid) =>
+    proc(pid, "cmdline").startsWith(`${process.execPath}\0--no-node-snapshot`),
+  );
+const isSpinning = (pid) => /\) R /.test(proc(pid, "stat"));
+
+async function expectHealthy() {
+  expect(await runtime.run({ code: "return (await tools.echo({ n: 7 })).n" })).toMatchObject({ value: 7 });
+}
+
+describe("a program that fills memory", () => {
+  test.each([
+    "const m = new Map(); for (let i = 0; ; i++) m.set(i, i)",
+    "new Array(2e8).fill(0)",
+    "'ab'.repeat(2e8).split('')",
+    "const kept = []; for (;;) kept.push(new Intl.DateTimeFormat())",
+    "const kept = []; for (;;) kept.push(new Uint8Array(1e7).fill(1))",
+  ])("%s", async (code) => {
+    let peak = 0;
+    const pids = runners();
+    const watch = setInterval(() => {
+      for (const pid of pids)
+        peak = Math.max(peak, 1024 * Number(/VmHWM:\s+(\d+)/.exec(proc(pid, "status"))?.[1] ?? 0));
+    }, 5);
+    const [runaway, neighbour] = await Promise.all([
+      runtime.run({ code }),
+      runtime.run({ code: "return (await tools.echo({ ms: 50, n: 1 })).n" }),
+    ]);
+    clearInterval(watch);
+    expect(runaway.error.code).toBe("memory_limit");
+    expect(runaway.output).toContain("limits.memoryMb");
+    expect(neighbour.value).toBe(1);
+    // Unwatched, these take a gigabyte and more. The margin is for a loaded machine; bench/ has the exact peaks.
+    expect(peak).toBeLessThan(4 * MEMORY_MB * MiB);
+    await expectHealthy();
+  });
+
+  test("cannot park it in the host, as arguments of calls that have to queue", async () => {
+    const code = "const pad = 'x'.repeat(4e6); for (let i = 0; i < 200; i++) tools.echo({ ms: 60000, pad })";
+    expect((await runtime.run({ code })).error.code).toBe("memory_limit");
+    await expectHealthy();
+  });
+
+  test("may stream through far more than it could hold", async () => {
+    const code = "let n = 0; for (let i = 0; i < 40; i++) n += (await tools.big({ chars: 5e6 })).length; return n";
+    expect(await runtime.run({ code })).toMatchObject({ value: 2e8 });
+  });
+
+  test("has no way to allocate that the limit does not see", async () => {
+    const { value } = await runtime.run({
+      code: `const refused = (make) => { try { make(); return false } catch { return true } };
+        return [typeof WebAssembly, typeof SharedArrayBuffer, typeof Atomics, typeof WeakRef, typeof Temporal,
+          refused(() => new ArrayBuffer(1, { maxByteLength: 1e9 })),
+          refused(() => new (new Uint8Array(1).buffer.constructor)(1, { maxByteLength: 1e9 })),
+          new Uint8Array(new ArrayBuffer(4).slice(1)).length]`,
+    });
+    expect(value).toEqual([...Array(5).fill("undefined"), true, true, 3]);
+  });
+});
+
+describe("a program that spins", () => {
+  test.each([
+    "await tools.echo({}); for (;;);",
+    "while (true) await null",
+    "return { get x() { for (;;); } }",
+    "/^(a+)+$/.test('a'.repeat(60) + 'b')",
+  ])("%s ends at its deadline, and stops using the CPU", async (code) => {
+    const run = await runtime.run({ code: `console.log("before"); ${code}`, options: { timeout_ms: 400 } });
+    expect(run.error.code).toBe("timeout");
+    expect(run.output).toMatch(/^before\n/);
+    await vi.waitFor(() => expect(runners().filter(isSpinning)).toEqual([]), { timeout: 20_000 });
+    await expectHealthy();
+  });
+
+  test("after it has ended is still a success", async () => {
+    const spinner = "(async () => { for (;;) await null })(); return 5";
+    expect(await runtime.run({ code: spinner })).toMatchObject({ status: "completed", value: 5 });
+    const caught = await runtime.run({ code: "print(1); try { exit() } catch {} print(2); for (;;);" });
+    expect(caught).toMatchObject({ status: "completed", output: "1" });
+    await expectHealthy();
+  });
+
+  test("on the clock gets past it", async () => {
+    const code = "const end = Date.now() + 200; while (Date.now() < end); return 'done'";
+    expect((await runtime.run({ code })).value).toBe("done");
+  });
+});
+
+test("endless printing ends at the output limit", async () => {
+  const run = await runtime.run({ code: 'while (true) console.log("x".repeat(1e5))' });
+  expect(run).toMatchObject({ error: { code: "output_limit" }, truncated: true });
+  expect(run.output.length).toBeLessThanOrEqual(40_000);
+  await expectHealthy();
+});
+
+test("nothing passes from one run to the next", async () => {
+  for (let round = 0; round < 4; round++) {
+    const code =
+      "const seen = [globalThis.left, {}.left]; globalThis.left = Object.prototype.left = 1; return seen.join('')";
+    expect((await runtime.run({ code })).value).toBe("");
+  }
+});
+
+test("a program that tampers with the guest harms only itself", async () => {
+  const run = await runtime.run({ code: "Array.prototype.toJSON = () => 7; await tools.echo({}); return 1" });
+  expect(run.status).toBe("failed");
+  await expectHealthy();
+});
+
+describe("under tight limits", async () => {
+  const limits = {
+    cpuMs: 200,
+    calls: 300,
+    recordBytes: MiB,
+    valueBytes: MiB / 2,
+    programBytes: 1000,
+    runners: 1,
+    queuedRuns: 2,
+  };
+  const tight = await startRuntime({ tools: [echo, big], limits });
+
+  test.each([
+    ["for (;;);", "cpu_limit", "limits.cpuMs"],
+    ["for (;;) tools.echo({ ms: 1000 })", "call_limit", "limits.calls"],
+    ["for (;;) await tools.big({ chars: 1e5 })", "record_limit", "limits.recordBytes"],
+    ["await tools.big({ chars: 1e6 })", "too_large", "limits.valueBytes"],
+    ["await tools.echo({ a: 'é'.repeat(3e5) })", "too_large", "limits.valueBytes"],
+    ["return 'x'.repeat(1e6)", "too_large", "limits.valueBytes"],
+    [
+      "let a = {}; for (let i = 0; i < 600; i++) a = { a }; await tools.echo(a)",
+      "invalid_arguments",
+      "limits.jsonDepth",
+    ],
+  ])("%s fails with %s", async (code, expected, named) => {
+    const run = await tight.run({ code });
+    expect(run.error.code).toBe(expected);
+    expect(run.output).toContain(named);
+  });
+
+  test("time spent waiting for tools is not CPU time", async () => {
+    expect((await tight.run({ code: "await tools.echo({ ms: 400 }); return 1" })).value).toBe(1);
+  });
+
+  test("a program that is too long is refused", async () => {
+    await expect(tight.run({ code: " ".repeat(1001) })).rejects.toMatchObject({
+      status: 413,
+      code: "program_too_large",
+    });
+  });
+
+  test("a full queue refuses more, and serves those that it took", async () => {
+    const results = await Promise.allSettled(Array.from({ length: 8 }, () => tight.run({ code: "return 1" })));
+    const refused = results.filter(({ status }) => status === "rejected");
+    expect(refused.length).toBeGreaterThanOrEqual(5);
+    for (const { reason } of refused) expect(reason).toMatchObject({ status: 429, code: "queue_full" });
+    expect(results.slice(0, 2).map(({ value }) => value.value)).toEqual([1, 1]);
+  });
+});
+
+test("closing a runtime ends its runners, busy or not", async () => {
+  const before = runners();
+  const other = await startRuntime();
+  const { id } = await other.run({ code: "print('in'); for (;;);", wait: false });
+  await vi.waitFor(async () => expect((await other.get(id)).output).toBe("in"), { timeout: 20_000 });
+  const own = runners().filter((pid) => !before.includes(pid) && isSpinning(pid));
+  expect(own).not.toEqual([]);
+  await other.close();
+  await vi.waitFor(() => expect(stillRunning(own).filter(isSpinning)).toEqual([]));
+  await expect(other.run({ code: "1" })).rejects.toMatchObject({ code: "shutting_down" });
+});

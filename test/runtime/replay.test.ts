@@ -1,0 +1,101 @@
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { array, assert, asyncProperty, constant, integer, letrec, oneof, tuple } from "fast-check";
+import { expect, test } from "vitest";
+import { runCrashRound } from "../../bench/crash/round.js";
+import { defineTool, ToolError } from "../../src/index.ts";
+import { startRuntime, tempDir } from "../support/runtime.ts";
+import { answerAll, lookup, mailer } from "./support.ts";
+
+let evicting = false;
+let made = 0;
+let line = Promise.resolve();
+const step = defineTool({
+  name: "step",
+  description: "Answers in the order in which it was called",
+  input: { type: "object" },
+  async run({ n }) {
+    made++;
+    // With one runner, another run can only go on by taking it from the run that made this call.
+    line = line.then(() => evicting && runtime.run({ code: "return 1" }));
+    await line;
+    if (n % 4 === 0) throw new ToolError("not_found", `no ${n}`);
+    return n * 2;
+  },
+});
+const runtime = await startRuntime({ tools: [step], limits: { runners: 1 } });
+
+const call = integer({ min: 1, max: 20 }).map(
+  (n) => `tools.step({ n: ${n}, id: Math.random() }).catch((e) => e.message)`,
+);
+const { expression } = letrec((tie) => ({
+  expression: oneof(
+    { maxDepth: 2 },
+    call,
+    constant("Date.now()"),
+    constant("Math.random() + crypto.randomUUID()"),
+    constant("load('given')"),
+    integer({ min: 0, max: 8 }).map((ms) => `sleep(${ms})`),
+    constant("Promise.race([sleep(7), sleep(2), sleep(2.5)])"),
+    call.map((made) => `Promise.race([${made}, sleep(50000)])`),
+    array(call, { minLength: 2, maxLength: 3 }).map((calls) => `all([${calls}], Promise.race)`),
+    array(call, { maxLength: 3 }).map((calls) => `Promise.all([${calls}, sleep(3)])`.replace("[,", "[")),
+    integer({ min: 1, max: 8 }).map(
+      (n) => `(async () => { try { return await tools.step({ n: ${n} }) } catch (e) { return e.code } })()`,
+    ),
+    tuple(tie("expression"), tie("expression")).map(([a, b]) => `[await ${a}, store('n', await ${b}), load('n')]`),
+  ),
+}));
+const PRELUDE = `const sleep = (ms) => new Promise((done) => setTimeout(done, ms, ms));
+  const all = async (calls, pick) => [await pick.call(Promise, calls), await Promise.all(calls)];`;
+
+test("a program gives the same output whether it is evicted at every call or never", async () => {
+  // Both runs reuse one that made no call, which gives them one seed and the same clock readings.
+  const origin = await runtime.run({
+    session: "s",
+    code: "store('given', [1]); for (let i = 0; i < 5000; i++) Date.now()",
+  });
+  let calls = 0;
+  await assert(
+    asyncProperty(array(expression, { minLength: 3, maxLength: 6 }), async (expressions) => {
+      const code = `${PRELUDE}\n${expressions.map((one) => `print(await ${one});`).join("\n")}\nreturn "end"`;
+      const outcomes = [];
+      for (evicting of [false, true]) {
+        made = 0;
+        const { status, output } = await runtime.run({ session: "s", code, reuse: origin.id });
+        outcomes.push({ status, output, made });
+      }
+      expect(outcomes[0].status).toBe("completed");
+      expect(outcomes[1]).toEqual(outcomes[0]);
+      calls += made;
+    }),
+    { seed: 4, numRuns: 15 },
+  );
+  expect(calls).toBeGreaterThan(30);
+});
+
+test("a replay that does something else fails the run before any effect", async () => {
+  const { send, sent } = mailer();
+  const place = { workspace: tempDir(), dataDir: tempDir(), tools: [send] };
+  const first = await startRuntime(place);
+  const code = "await tools.lookup({ n: 1 }); await tools.send({ to: 'a' })";
+  const waiting = await first.run({ code, client_tools: [lookup] });
+  await first.close();
+
+  const database = new Database(join(place.dataDir, "codemode.db"));
+  expect(
+    database.prepare("UPDATE parts SET text = replace(text, 'n: 1', 'n: 2') WHERE text LIKE '%n: 1%'").run().changes,
+  ).toBe(1);
+  database.close();
+
+  const second = await startRuntime(place);
+  expect((await answerAll(second, waiting)).error.code).toBe("replay_diverged");
+  expect(sent).toEqual([]);
+});
+
+test.each([1, 2, 3, 4])(
+  "seed %i: after a SIGKILL no effect happens twice, no write is lost, and every run ends",
+  async (seed) => {
+    expect(await runCrashRound(seed)).toMatchObject({ killed: true, faults: [] });
+  },
+);
