@@ -6,8 +6,10 @@ import { SAMPLE_MS } from "./usage.ts";
 
 /** Runners that take turns at short runs. More would only share the same cores. */
 const WORKING_SET = Math.min(Math.max(availableParallelism() + 1, 3), 8);
-/** A runner that one run has had for this long is no part of the working set, so the pool may grow past it. */
-const HELD_MS = 30;
+/** A run that has used this much CPU, or will not yield for this long, holds its runner: the pool may grow past it. */
+const HELD_MS = 40;
+/** How long a run must have been idle to lose its runner, when a few others want one and when many do. */
+const YIELD_MS = { few: 25, many: 4 };
 const SURPLUS_IDLE_MS = 10_000;
 const STARTS_TO_GIVE_UP = 3;
 
@@ -105,8 +107,11 @@ export class Pool {
     const now = performance.now();
     let short = this.#wanted;
     for (const runner of this.#runners) if (runner.isResetting) short--;
+    const least = this.#wanted > 4 * this.#runners.size ? YIELD_MS.many : YIELD_MS.few;
     for (const { tenant } of this.#runners) {
-      if (short > 0 && tenant?.yieldIfIdle(now)) short--;
+      if (short <= 0 || !tenant || tenant.idleFor(now) < Math.max(least, tenant.patienceMs)) continue;
+      tenant.rest();
+      short--;
     }
     this.#balance();
   }
@@ -118,18 +123,21 @@ export class Pool {
     let starting = 0;
     for (const runner of this.#runners) {
       if (runner.isStarting) starting++;
-      else if (runner.tenant && now - runner.since > HELD_MS) held++;
+      // Not by the age of the lease: on a machine that is short of CPU, more runners would only make that worse.
+      else if (runner.tenant && (runner.leaseCpuMs >= HELD_MS || runner.tenant.idleFor(now) > HELD_MS)) held++;
     }
     const forQueue = Math.min(WORKING_SET + held, this.#runners.size + this.#wanted - starting);
     const target = Math.min(Math.max(this.#failedStarts > 0 ? 0 : this.#warm, forQueue), this.#limits.runners);
-    for (; this.#runners.size < target && starting < WORKING_SET; starting++) this.#start();
+    // Starting one takes a core for a tenth of a second, so past the working set they start one at a time.
+    for (; this.#runners.size < target && (this.#runners.size < WORKING_SET || starting === 0); starting++)
+      this.#start();
   }
 
   #shrink(): void {
     this.#shrinker = undefined;
     const now = performance.now();
     for (const runner of [...this.#ready]) {
-      if (this.#runners.size > WORKING_SET && now - runner.since >= SURPLUS_IDLE_MS / 2) runner.retire();
+      if (this.#runners.size > WORKING_SET && now - runner.readySince >= SURPLUS_IDLE_MS / 2) runner.retire();
     }
     if (this.#runners.size > WORKING_SET) this.#shrinker = setTimeout(() => this.#shrink(), SURPLUS_IDLE_MS).unref();
   }

@@ -15,8 +15,12 @@ export interface Tenant {
   onCpu(ms: number): void;
   /** The lease is over. */
   onLoss(loss: Loss, detail: string): void;
-  /** Runners are short: gives the lease up, and says so, if it has been idle for long enough. */
-  yieldIfIdle(now: number): boolean;
+  /** How long it has had nothing to do, and could have done without its runner; otherwise 0. */
+  idleFor(now: number): number;
+  /** How long it should be idle before giving the lease up is worth the replay. */
+  readonly patienceMs: number;
+  /** Gives the lease up. */
+  rest(): void;
 }
 
 export interface Lease {
@@ -33,8 +37,8 @@ const READY_WITHIN_MS = 30_000;
 /** A runner's life: starting, then ready, leased and resetting in turn, until it is retired. */
 export class Runner implements Lease {
   tenant: Tenant | undefined;
-  /** When it last became ready or was leased. */
-  since = 0;
+  readySince = 0;
+  leaseCpuMs = 0;
   #state: "starting" | "ready" | "leased" | "resetting" | "gone" = "starting";
   readonly #process: RunnerProcess;
   readonly #pool: { onReady(): void; onGone(startFailure?: string): void };
@@ -71,7 +75,7 @@ export class Runner implements Lease {
   lease(tenant: Tenant): Lease {
     this.#state = "leased";
     this.tenant = tenant;
-    this.since = performance.now();
+    this.leaseCpuMs = 0;
     this.#cpuMs = undefined;
     return this;
   }
@@ -101,6 +105,7 @@ export class Runner implements Lease {
       if (usage.residentBytes > this.#idleBytes + allowance) return this.#lose("memory", "");
       const used = usage.cpuMs - (this.#cpuMs ?? usage.cpuMs);
       this.#cpuMs = usage.cpuMs;
+      this.leaseCpuMs += used;
       if (used > 0) tenant.onCpu(used);
     });
   }
@@ -131,7 +136,7 @@ export class Runner implements Lease {
       return;
     }
     this.#state = "ready";
-    this.since = performance.now();
+    this.readySince = performance.now();
     this.#pool.onReady();
   }
 }

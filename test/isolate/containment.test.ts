@@ -5,7 +5,7 @@ import { echo, startRuntime } from "../support/runtime.ts";
 import { descendantsOf, stillRunning } from "../support/service.ts";
 
 const MiB = 1024 * 1024;
-const MEMORY_MB = 128;
+const MEMORY_MB = 64;
 const big = defineTool({
   name: "big",
   description: "Returns a long text",
@@ -56,19 +56,21 @@ describe("a program that fills memory", () => {
     expect(runaway.output).toContain("limits.memoryMb");
     expect(neighbour.value).toBe(1);
     // Unwatched, these take a gigabyte and more. The margin is for a loaded machine; bench/ has the exact peaks.
-    expect(peak).toBeLessThan(4 * MEMORY_MB * MiB);
+    expect(peak).toBeLessThan(6 * MEMORY_MB * MiB);
     await expectHealthy();
   });
 
+  const small = () => startRuntime({ tools: [echo, big], limits: { memoryMb: 16 } });
+
   test("cannot park it in the host, as arguments of calls that have to queue", async () => {
-    const code = "const pad = 'x'.repeat(4e6); for (let i = 0; i < 200; i++) tools.echo({ ms: 60000, pad })";
-    expect((await runtime.run({ code })).error.code).toBe("memory_limit");
-    await expectHealthy();
+    const code = "const pad = 'x'.repeat(1e6); for (let i = 0; i < 200; i++) tools.echo({ ms: 60000, pad })";
+    const { error } = await (await small()).run({ code });
+    expect(error).toMatchObject({ code: "memory_limit", message: expect.stringContaining("open calls") });
   });
 
   test("may stream through far more than it could hold", async () => {
-    const code = "let n = 0; for (let i = 0; i < 40; i++) n += (await tools.big({ chars: 5e6 })).length; return n";
-    expect(await runtime.run({ code })).toMatchObject({ value: 2e8 });
+    const code = "let n = 0; for (let i = 0; i < 40; i++) n += (await tools.big({ chars: 1e6 })).length; return n";
+    expect(await (await small()).run({ code })).toMatchObject({ value: 4e7 });
   });
 
   test("has no way to allocate that the limit does not see", async () => {

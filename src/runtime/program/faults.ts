@@ -46,3 +46,8 @@ export const faults = {
     message: "The run lost its turn at the session's store, so nothing was stored",
   }),
 };
+
+/** A buffer past the memory limit throws rather than ending the isolate, and only V8's words tell that error apart. */
+export function isFailedAllocation({ message }: RunError): boolean {
+  return message === "RangeError: Array buffer allocation failed";
+}

@@ -10,7 +10,7 @@ import type { RunStore } from "../../store/types.ts";
 import type { History, Result } from "../record/history.ts";
 import type { Body, BodyHost } from "../run/body.ts";
 import { startTimer } from "../run/clock.ts";
-import { faults } from "./faults.ts";
+import { faults, isFailedAllocation } from "./faults.ts";
 import { answerQuery } from "./queries.ts";
 import { Replay, turnFrame } from "./replay.ts";
 
@@ -18,8 +18,8 @@ import { Replay, turnFrame } from "./replay.ts";
 const TURN_CHARS = 8 * 1024 * 1024;
 /** After its end, how long a guest gets to run out of promise jobs before its runner is killed. */
 const STOP_MS = 100;
-/** A run gives up its runner once idle for ten times what a replay would cost, within these bounds. */
-const YIELD_MS = { least: 25, most: 2000 };
+/** A run keeps its runner until it has been idle for several times what a replay would cost. */
+const PATIENCE = { timesReplay: 4, mostMs: 2000 };
 /** A runner can be killed from outside; a program that loses several is taken for the cause. */
 const CRASHES_SURVIVED = 2;
 
@@ -105,12 +105,12 @@ export class Program implements Body, Tenant {
     this.#enter("stopped");
   }
 
-  yieldIfIdle(now: number): boolean {
-    if (this.#state !== "idle" && this.#state !== "asking") return false;
-    const patience = Math.min(Math.max(10 * this.#busyMs, YIELD_MS.least), YIELD_MS.most);
-    if (!this.#run.isWaiting && now - this.#since < patience) return false;
-    this.rest();
-    return true;
+  idleFor(now: number): number {
+    return this.#state === "asking" || this.#state === "idle" ? now - this.#since : 0;
+  }
+
+  get patienceMs(): number {
+    return this.#run.isWaiting ? 0 : Math.min(PATIENCE.timesReplay * this.#busyMs, PATIENCE.mostMs);
   }
 
   onLease(lease: Lease): void {
@@ -285,7 +285,13 @@ export class Program implements Body, Tenant {
     if (readings) run.append({ t: "last", readings });
     // Never started: they are recorded so that the warning and the list of calls name them.
     for (const tool of unsent.slice(0, 1000)) run.calls.add(run.ledger.calls + 1, tool, "null");
-    run.finish({ error, value, stored, warnings, graceful: true });
+    run.finish({
+      error: error && isFailedAllocation(error) ? { ...error, ...faults.memory(this.#limits) } : error,
+      value,
+      stored,
+      warnings,
+      graceful: true,
+    });
   }
 
   #fail(error: RunError): void {

@@ -59,6 +59,9 @@ export class LiveRun implements BodyHost, RecordOwner {
   status: RunStatus = "queued";
   /** The questions that have been shown, and not answered. */
   pending: Pending[];
+  expiresAt: number | undefined;
+  /** Why its record could not be written, if that is why it has gone. */
+  failure: unknown;
   readonly #services: Services;
   readonly #onGone: RunOrigin["onGone"];
   readonly #record: RecordWriter;
@@ -75,7 +78,6 @@ export class LiveRun implements BodyHost, RecordOwner {
   #phase: "paused" | "going" | "leaving" | "gone" = "paused";
   #stateChanged = true;
   #reviewing = false;
-  #expiresAt: number | undefined;
   #graceTimer: NodeJS.Timeout | undefined;
   #releasing: Promise<void> | undefined;
   #confirming: Promise<void> | undefined;
@@ -273,7 +275,7 @@ export class LiveRun implements BodyHost, RecordOwner {
   }
 
   takeChanges(): { state: RunState | undefined; notes: RunWrite["notes"] } {
-    const state = this.#stateChanged ? toState(replyFor(this, this.status, this.pending), this.#expiresAt) : undefined;
+    const state = this.#stateChanged ? toState(replyFor(this, this.status, this.pending), this.expiresAt) : undefined;
     this.#stateChanged = false;
     return { state, notes: this.notes.takeUnsaved() };
   }
@@ -292,18 +294,11 @@ export class LiveRun implements BodyHost, RecordOwner {
   onWriterStopped(cause: unknown): void {
     if (cause !== undefined) {
       this.#services.log.error({ run: this.id, reason: messageOf(cause) }, "could not record a run");
-      this.#failure = cause;
+      this.failure = cause;
       this.#takeWaiters()?.reject(cause);
     }
     this.drop(cause !== undefined);
   }
-
-  /** Why its record could not be written, if that is why it has gone. */
-  get failure(): unknown {
-    return this.#failure;
-  }
-
-  #failure: unknown;
 
   /** Forgets the run, writing nothing more. */
   drop(stranded = false): void {
@@ -352,7 +347,7 @@ export class LiveRun implements BodyHost, RecordOwner {
       return;
     this.pending = pending;
     this.#reply = undefined;
-    this.#expiresAt ??= Date.now() + this.rules.grants.limits.waitMs;
+    this.expiresAt ??= Date.now() + this.rules.grants.limits.waitMs;
     this.clock.stop();
     this.turn?.giveUp();
     this.#setStatus("waiting");
@@ -367,7 +362,7 @@ export class LiveRun implements BodyHost, RecordOwner {
   #rest(): void {
     this.#graceTimer = undefined;
     this.#body.rest();
-    if (Date.now() >= (this.#expiresAt ?? 0)) {
+    if (Date.now() >= (this.expiresAt ?? 0)) {
       this.finish({ error: faults.expired(this.rules.grants.limits) });
       return;
     }
@@ -396,7 +391,7 @@ export class LiveRun implements BodyHost, RecordOwner {
   #wake(): void {
     clearTimeout(this.#graceTimer);
     this.#graceTimer = undefined;
-    this.#expiresAt = undefined;
+    this.expiresAt = undefined;
     this.#reply = undefined;
     this.#setStatus("running");
     this.clock.start();
