@@ -70,6 +70,8 @@ export const toolsQuery = z.strictObject({
   format: z.enum(["anthropic", "openai"]).optional().describe("The shape of `codemode`."),
 });
 
+export const mcpQuery = z.object({ session: text, profile: text, tools: names });
+
 export const sessionsQuery = z.strictObject(page);
 
 export const sessionQuery = z.strictObject(owner);

@@ -31,8 +31,11 @@ async function createProgram(name = ""): Promise<Command> {
 }
 
 function report(error: unknown): number {
-  // Commander has printed its own message.
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+  if (error instanceof CommanderError) {
+    // Commander has printed its own message.
+    if (error.code === "commander.excessArguments") notify(`A permission's list follows "=", as in --allow-write=src.`);
+    return error.exitCode === 0 ? 0 : WRONG_USAGE;
+  }
   if (error instanceof SetupError || error instanceof Refusal) {
     notify(`error: ${error.message}`);
     return error instanceof Refusal && ![400, 403, 404, 413].includes(error.status) ? FAILED : WRONG_USAGE;

@@ -34,7 +34,9 @@ export function watchOutput(): void {
 
 /** The result is worth any wait. A log that nobody reads must not keep the process from exiting. */
 export async function flushOutput(): Promise<void> {
-  const flush = (stream: NodeJS.WriteStream) => new Promise((done) => stream.write("", done));
+  // Even with nothing left to write, the error of the last write may still be on its way.
+  const flush = (stream: NodeJS.WriteStream) =>
+    new Promise((done) => (stream.writableLength > 0 ? stream.write("", done) : setImmediate(done)));
   await flush(process.stdout);
   await Promise.race([flush(process.stderr), sleep(1000)]);
 }

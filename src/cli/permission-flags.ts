@@ -51,8 +51,5 @@ export function withPermissionFlags(command: Command): Command {
   return command
     .addOption(new Option("--allow-command-net").hideHelp())
     .addOption(new Option("-A, --allow-all").hideHelp())
-    .addHelpText("after", HELP)
-    .showHelpAfterError(
-      `(A permission's list follows "=", as in --allow-write=src. See codemode ${command.name()} --help.)`,
-    );
+    .addHelpText("after", HELP);
 }

@@ -67,7 +67,7 @@ export function createClient(options: ClientOptions = {}) {
       const request = {
         ...fields,
         interactive: fields.interactive ?? (onApproval || onQuestion ? true : undefined),
-        tools: only,
+        tools: only && [...only, ...Object.keys(tools ?? {})],
         client_tools: handlers.tools && specsOf(handlers.tools),
         // Cancelling takes the id, so it must come before the waiting.
         wait: !signal && !onStart,

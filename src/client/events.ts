@@ -1,4 +1,4 @@
-import type { Problem, Run, RunEvent } from "../shared/api.ts";
+import type { Problem, RunEvent } from "../shared/api.ts";
 import { ApiError } from "./error.ts";
 import { type Abortable, path, type Transport } from "./transport.ts";
 
@@ -29,15 +29,12 @@ export async function* readEvents<Event extends { type: string }>({ body }: Resp
   }
 }
 
-export const hasEnded = ({ status }: Run) => status === "completed" || status === "failed";
-
 /** Each event once and in order, through lost connections and restarts, up to the run's `end`. */
 export async function* followRun(
   http: Transport,
   id: string,
   { after, signal }: Abortable & { after?: number } = {},
 ): AsyncGenerator<RunEvent> {
-  let ended = false;
   for (let failures = 0; ; failures++) {
     const response = await http.send("GET", path`/v1/runs/${id}/events`, { query: { after }, signal }, (open) => open);
     const opened = Date.now();
@@ -46,14 +43,9 @@ export async function* followRun(
       for await (const event of readEvents<RunEvent>(response)) {
         after = event.id;
         failures = 0;
-        ended = false;
         yield event;
         if (event.type === "end") return;
       }
-      // The stream of a finished run is empty only if `after` was already past its end.
-      if (ended) return;
-      ended = hasEnded(await http.json<Run>("GET", path`/v1/runs/${id}`, { signal }));
-      if (ended) continue;
     } catch (error) {
       fault = error;
     }

@@ -1,12 +1,13 @@
 import type { Answer, Pending, Run } from "../shared/api.ts";
 import { ApiError } from "./error.ts";
-import { hasEnded } from "./events.ts";
 import { answer, type Handlers } from "./handlers.ts";
 import type { RunsApi } from "./runs.ts";
 import { pause } from "./transport.ts";
 
 /** How often a run is looked at while a handler is busy, in case it was cancelled or has more to ask. */
 const LOOK_AGAIN_MS = 1000;
+
+const hasEnded = ({ status }: Run) => status === "completed" || status === "failed";
 
 /** Answers one run until it ends. An answer is kept until the run has taken it, so no handler runs twice. */
 class Answering {

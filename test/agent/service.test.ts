@@ -150,7 +150,7 @@ describe("codemode agent", () => {
     const args = ["agent", "--data-dir", tempDir(), "--session", "s"];
     const env = { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url };
     model.script({ text: "Reading.", ...call("read", { path: "a.txt" }) }, ({ last }) => `It says ${last}.`);
-    const first = await codemode([...args, "read", "a.txt"], { cwd, env });
+    const first = await codemode([...args, "read a.txt"], { cwd, env });
     expect(first).toMatchObject({ code: 0, stdout: "It says apple.\n", stderr: expect.stringContaining("→ read") });
 
     model.script({ status: 401 });

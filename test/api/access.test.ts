@@ -97,7 +97,7 @@ describe("with tokens", async () => {
     expect((await bob.get("/v1/runs")).body.runs).toEqual([]);
     expect((await bob.get("/v1/sessions")).body.sessions).toEqual([]);
     for (const path of ["/v1/sessions/work", "/v1/sessions/work/store", "/v1/runs", "/v1/tools"]) {
-      expect((await bob.get(`${path}?caller=ann`)).body.code).toBe("operator_only");
+      expect((await bob.get(`${path}?caller=ann`)).body.code).toBe("operator_required");
     }
     const own = (await bob.post("/v1/runs", { code: "return load('secret') ?? 'none'", ...scope }, { headers })).body;
     expect(own.value).toBe("none");

@@ -55,6 +55,7 @@ test.each([
   [["run"], "Give one program"],
   [["run", "absent.js"], "absent.js: there is no such file"],
   [["run", "--allow-write", "src", "main.js"], "--allow-write=src"],
+  [["agent", "--allow-write", "src", "tidy up"], "--allow-write=src"],
   [["run", "--allow-net=", "-e", "1"], "--allow-net: The net list is empty"],
   [["serve", "--port", "http"], "from 0 to 65535"],
   [["rnu"], "Did you mean run?"],

@@ -87,6 +87,17 @@ test("while it drains it is alive but not ready, and the next service finishes t
   expect(taken).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("the port is in use") });
 });
 
+test("a log that nobody reads holds up neither runs nor the exit", async () => {
+  const service = await startService();
+  service.child.stderr.pause();
+  const run = await service.run(
+    "await Promise.allSettled(Array.from({ length: 3000 }, () => tools.read({ path: '..' })))",
+  );
+  expect(run.stats.tool_calls).toBe(3000);
+  service.child.kill("SIGTERM");
+  await until(() => service.child.exitCode === 0);
+});
+
 test.each([
   [["--host", "0.0.0.0"], "Other machines could reach"],
   [["--allow-run", "--allow-command-net", "--ask-write"], "approve its own requests"],

@@ -17,6 +17,7 @@ const inRepository = (path) => fileURLToPath(new URL(`../../${path}`, import.met
 test("client tools run together, and a slow one holds up only what depends on it", async () => {
   const released = Promise.withResolvers();
   const run = await client.run({
+    only: [],
     code: "return Promise.all([tools.slow({}), tools.double({}).then((n) => tools.release({ n }))])",
     tools: {
       slow: tool(() => released.promise),
@@ -114,7 +115,7 @@ test("events come once each and in order, through streams that break off", async
   });
   expect(whole.length).toBeGreaterThan(8);
   expect(await Array.fromAsync(broken.runs.events(id))).toEqual(whole);
-  expect(await Array.fromAsync(client.runs.events(id, { after: whole.at(-1).id }))).toEqual([]);
+  expect(await Array.fromAsync(client.runs.events(id, { after: whole.at(-3).id }))).toEqual(whole.slice(-2));
 });
 
 test("sessions, the store and direct calls", async () => {

@@ -117,6 +117,17 @@ const store = [
 ]);
 
 const service = [
+  operation("mcp", "post /mcp", "The MCP server, over Streamable HTTP", {
+    query: queries.mcpQuery,
+    body: anyObject,
+    replies: {
+      200: [
+        "JSON-RPC, as the Model Context Protocol defines it.",
+        { "application/json": anyObject, "text/event-stream": anyObject },
+      ],
+      202: ["A notification was accepted."],
+    },
+  }),
   operation("getInfo", "get /v1/info", "Describe the service and the caller", {
     replies: { 200: ["The facts.", info] },
   }),

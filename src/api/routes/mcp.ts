@@ -1,26 +1,16 @@
-import { z } from "zod";
-import { parseRequest, sessionName } from "../../runtime/requests.ts";
 import type { Core } from "../../runtime/types.ts";
 import { Refusal } from "../../shared/errors.ts";
 import { readJson } from "../body.ts";
 import type { Api, ApiContext } from "../env.ts";
 import type { McpEndpoint } from "../mcp/http.ts";
-
-const query = z.object({
-  session: sessionName.optional(),
-  profile: z.string().optional(),
-  tools: z
-    .string()
-    .transform((list) => list.split(",").flatMap((name) => name.trim() || []))
-    .optional(),
-});
+import { mcpQuery, readQuery } from "../queries.ts";
 
 export function mountMcp(app: Api, core: Core): void {
   let endpoint: Promise<McpEndpoint> | undefined;
 
   async function serve(c: ApiContext): Promise<Response> {
     const caller = c.get("caller");
-    const scope = parseRequest(query, c.req.query(), "the query");
+    const scope = readQuery(c, mcpQuery);
     // An unknown profile is refused here, where the client shows it as a failure to connect.
     await core.scope(caller, scope);
     const body = c.req.method === "POST" ? ((await readJson(c, core.config.limits)) ?? null) : undefined;

@@ -2,10 +2,9 @@ import { EventEmitter, on, once } from "node:events";
 import type { TurnOptions, Turns } from "../../agent/turns.ts";
 import type { Core } from "../../runtime/types.ts";
 import type { MessageRequest, Turn, TurnEvent, TurnResumeRequest } from "../../shared/agent-api.ts";
-import { sessionOwner } from "../access.ts";
+import { strictOwner } from "../access.ts";
 import { readObject } from "../body.ts";
 import type { Api, ApiContext } from "../env.ts";
-import { readQuery, sessionQuery } from "../queries.ts";
 import { eventStream } from "../sse.ts";
 import { startOptions } from "../start-options.ts";
 
@@ -27,10 +26,7 @@ async function eventsOf(work: (onEvent: (event: TurnEvent) => void) => Promise<T
 }
 
 export function mountMessages(app: Api, { config, log }: Core, turns: Turns): void {
-  function ownerOf(c: ApiContext) {
-    readQuery(c, sessionQuery);
-    return sessionOwner(c, config);
-  }
+  const ownerOf = (c: ApiContext) => strictOwner(c, config);
 
   async function reply(c: ApiContext, wait: unknown, work: Work): Promise<Response> {
     const { signal, idempotencyKey } = startOptions(c);

@@ -1,15 +1,11 @@
 import type { Core } from "../../runtime/types.ts";
-import { sessionOwner } from "../access.ts";
+import { strictOwner } from "../access.ts";
 import { readObject } from "../body.ts";
 import type { Api, ApiContext } from "../env.ts";
-import { readQuery, sessionQuery, sessionsQuery } from "../queries.ts";
+import { readQuery, sessionsQuery } from "../queries.ts";
 
 export function mountSessions(app: Api, { sessions, config }: Core): void {
-  function ownerOf(c: ApiContext) {
-    // A misspelt `caller` must not delete the operator's own session of that name.
-    readQuery(c, sessionQuery);
-    return sessionOwner(c, config);
-  }
+  const ownerOf = (c: ApiContext) => strictOwner(c, config);
 
   app.get("/v1/sessions", async (c) => c.json(await sessions.list(c.get("caller"), readQuery(c, sessionsQuery))));
 

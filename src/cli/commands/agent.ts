@@ -67,13 +67,13 @@ function show(turn: Turn, flags: AgentFlags): void {
   notify(`${spent}. To go on: --session ${session}`);
 }
 
-async function action(words: string[], given: AgentFlags): Promise<void> {
-  const flags = { ...given, fromStdin: words.length === 1 && words[0] === "-" };
+async function action(text: string, given: AgentFlags): Promise<void> {
+  const flags = { ...given, fromStdin: text === "-" };
   const signal = stopSignal();
   const runtime = await openFromFlags(flags, { models: await chooseModels(flags) });
   try {
     const { core } = internalsOf(runtime);
-    const task = flags.fromStdin ? await readProgram("-", core.config.limits.programBytes, signal) : words.join(" ");
+    const task = flags.fromStdin ? await readProgram("-", core.config.limits.programBytes, signal) : text;
     announce(core);
     const turn = await converse(runtime.agent, flags.session ?? newId("agent"), task, flags, signal);
     show(turn, flags);
@@ -90,7 +90,8 @@ async function action(words: string[], given: AgentFlags): Promise<void> {
 export const command = withSharedFlags(
   withScopeFlags(new Command("agent"))
     .description("give a task to the built-in agent")
-    .argument("<task...>", "what to do, or - to read it from stdin")
+    // One argument only, or `--allow-write src "task"` would grant the whole workspace without a word.
+    .argument("<task>", "what to do, or - to read it from stdin")
     .option("--model <name>", "a key of the config's models, or another model of the same provider")
     .option("--json", "print the whole turn as JSON, not only the answer")
     .option("-q, --quiet", "do not tell on stderr what the agent does"),
