@@ -12,7 +12,7 @@ export function closed(): Refusal {
 export function diskFull(cause: unknown): Refusal {
   const detail =
     "The database's disk is full, or refuses writes, so this change was not saved. What was saved before is intact. " +
-    "Free some space, or lower limits.retentionBytes, and try again.";
+    "Free some space and try again. A lower limits.retentionBytes keeps the database smaller.";
   return new Refusal(507, "disk_full", detail, { cause });
 }
 

@@ -151,7 +151,11 @@ export function lockTopic(name: string): string {
   return `lock ${name}`;
 }
 
+/** Does nothing to an owner that has come back. */
 export function* dropTickets(owner: string): Work<void> {
-  const tickets = yield* all<{ name: string }>("DELETE FROM tickets WHERE owner = ? RETURNING name", owner);
+  const tickets = yield* all<{ name: string }>(
+    "DELETE FROM tickets WHERE owner = ? AND NOT EXISTS (SELECT 1 FROM owners WHERE id = tickets.owner) RETURNING name",
+    owner,
+  );
   for (const name of new Set(tickets.map((ticket) => ticket.name))) yield* announce(lockTopic(name));
 }

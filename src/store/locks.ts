@@ -49,8 +49,8 @@ export class TicketLocks implements Locks {
     const { promise, resolve, reject } = Promise.withResolvers<void>();
     const waiter: Waiter = { ticket: newId("ticket"), queued: false, grant: resolve, refuse: reject };
     const leave = () => {
-      // A ticket on its way to the database is released by the pass that is writing it.
-      if (line.waiters.delete(waiter) && waiter.queued) void this.#release(name, waiter.ticket);
+      // A ticket that is still on its way to the database is released again by the pass that is writing it.
+      if (line.waiters.delete(waiter)) void this.#release(name, waiter.ticket);
       reject(signal?.reason);
     };
     line.waiters.add(waiter);
@@ -168,12 +168,12 @@ export class TicketLocks implements Locks {
   async #look(line: Line): Promise<void> {
     const [next] = line.waiters;
     if (!next) return;
-    if (!this.#lease.held) await this.#lease.renew();
     const head = await this.#database.read(() => headOf(line.name));
     if (head?.alive === 0) return this.#database.transact(() => dropTickets(head.owner));
     if (grantTo(head?.id, line)) return;
     if (await this.#database.read(() => first("SELECT 1 FROM tickets WHERE id = ?", next.ticket))) return;
     // This process was taken for dead, and lost its places. It joins the end of the line again.
+    await this.#lease.renew();
     for (const waiter of line.waiters) waiter.queued = false;
     line.stale = true;
   }

@@ -7,6 +7,7 @@ const create = { kind: "program", caller: "child", session: "s", createdAt: 1, r
 const state = (status) => ({ status, summary: "{}", detail: "{}" });
 let store;
 let lock;
+let queued;
 let heldAtThaw;
 
 const actions = {
@@ -25,6 +26,11 @@ const actions = {
   async lock(name) {
     lock = await store.locks.acquire(name);
   },
+  /** Replies at once. `turnCame` waits for the lock. */
+  queueFor(name) {
+    queued = store.locks.acquire(name);
+  },
+  turnCame: () => queued.then((turn) => turn.release()),
   commit: (session, key, text) =>
     store.sessions.commit({ session, values: new Map([[key, text]]), lock, maxBytes: 1e6 }),
   async increment(times) {
@@ -58,7 +64,6 @@ const actions = {
     await new Promise((resolve) => store.schedule("tidy", 1000, async () => resolve(undefined)));
     clearInterval(keepAlive);
   },
-  prune: (bytes) => store.runs.prune({ finishedAfter: 0, bytes }),
 };
 
 process.on("message", async ({ action, args }) => {

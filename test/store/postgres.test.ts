@@ -93,6 +93,8 @@ describe.skipIf(noPostgres)("PostgreSQL", () => {
     const owner = await child.do("open");
     const [taken, left] = [await child.do("addRun", "running"), await child.do("addRun", "running")];
     await child.do("lock", "s");
+    await child.do("queueFor", "s");
+    await eventually(async () => expect(await sql(database, "TABLE codemode.tickets")).toHaveLength(2));
     await child.do("freezeAndCheckLease");
     const store = await open(place);
     const lock = await store.locks.acquire("s");
@@ -106,6 +108,7 @@ describe.skipIf(noPostgres)("PostgreSQL", () => {
     ]);
     expect(await child.do("setStatus", left, "completed")).toBe("written");
     await lock.release();
+    await child.do("turnCame");
     await child.do("increment", 2);
     expect([await store.sessions.value("s", "n"), await store.isAlive(owner)]).toEqual(["2", true]);
     expect(await store.runs.head(taken)).toMatchObject({ status: "running", owner: store.owner });

@@ -99,7 +99,7 @@ class PostgresDriver implements Driver {
     const silence = setTimeout(() => {
       this.#control.sever();
       this.#pool.sever();
-    }, PATIENCE_MS).unref();
+    }, PATIENCE_MS);
     return exchange().finally(() => clearTimeout(silence));
   }
 
