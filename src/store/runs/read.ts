@@ -6,7 +6,7 @@ import type { RunListRow, RunRow, RunStore } from "../types.ts";
 import { DETAIL, SPEC } from "./parts.ts";
 
 /** How many runs one statement may look through. SQLite holds the event loop while it does. */
-export const SCAN_WINDOW = 2000;
+export const SCAN_WINDOW = 500;
 
 interface StoredRun {
   id: string;

@@ -106,7 +106,7 @@ export function describeRuns(newPlace: NewPlace) {
       const store = await open(await newPlace());
       const failed = await addRun(store, "failed", { caller: "bob", session: "t", kind: "call" });
       const waiting = await addRun(store, "waiting");
-      const many = await Promise.all(Array.from({ length: 2010 }, () => addRun(store, "completed")));
+      const many = await Promise.all(Array.from({ length: 510 }, () => addRun(store, "completed")));
       const list = async (filter) => ids(await store.runs.list({ limit: 3, ...filter }));
       expect(await list({})).toEqual(many.slice(-3).reverse());
       expect(await list({ before: many[1] })).toEqual([many[0], waiting, failed]);
@@ -115,7 +115,7 @@ export function describeRuns(newPlace: NewPlace) {
       for (const filter of [{ caller: "bob" }, { session: "t" }, { kind: "call" }, { status: "failed" }]) {
         expect(await list(filter)).toEqual([failed]);
       }
-      expect(await store.runs.prune({ finishedAfter: 0, bytes: 0 })).toBe(2011);
+      expect(await store.runs.prune({ finishedAfter: 0, bytes: 0 })).toBe(511);
       expect(await list({})).toEqual([waiting]);
     });
 

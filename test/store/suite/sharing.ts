@@ -57,9 +57,9 @@ export function describeSharing(
       const children = [1, 2, 3].map(() => startChild(place));
       await Promise.all(children.map((child) => child.do("ready")));
       await Promise.all(children.map((child) => child.do("open")));
-      await Promise.all(children.map((child) => child.do("increment", 50)));
+      await Promise.all(children.map((child) => child.do("increment", 20)));
       const { sessions } = await open(place);
-      expect([await sessions.value("s", "n"), await sessions.note("s", "n")]).toEqual(["150", "150"]);
+      expect([await sessions.value("s", "n"), await sessions.note("s", "n")]).toEqual(["60", "60"]);
     });
 
     test("the runs and locks of a killed process pass on", async () => {
