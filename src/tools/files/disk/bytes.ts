@@ -1,8 +1,10 @@
-import { read, write } from "node:fs";
+import { read, readSync, write } from "node:fs";
 import { promisify } from "node:util";
+import { tryBlocking } from "./blocking.ts";
 import type { OpenFile } from "./open.ts";
 
 export const CHUNK_BYTES = 1024 * 1024;
+const SMALL_BYTES = 128 * 1024;
 
 const readInto = promisify(read);
 const writeFrom = promisify(write);
@@ -12,7 +14,9 @@ export async function readAt({ fd }: OpenFile, position: number, length: number)
   const buffer = Buffer.allocUnsafe(length);
   let filled = 0;
   while (filled < length) {
-    const { bytesRead } = await readInto(fd, buffer, filled, length - filled, position + filled);
+    const range = [fd, buffer, filled, length - filled, position + filled] as const;
+    const atOnce = length <= SMALL_BYTES ? tryBlocking(() => readSync(...range)) : undefined;
+    const bytesRead = atOnce ?? (await readInto(...range)).bytesRead;
     if (bytesRead === 0) break;
     filled += bytesRead;
   }

@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { CheckedPath } from "../../../policy/types.ts";
 import { systemCode } from "../../../shared/errors.ts";
+import { tryBlocking } from "./blocking.ts";
 import { notAFile, swapped } from "./errors.ts";
 
 export type Place = CheckedPath<"read" | "write">;
@@ -16,6 +17,7 @@ export interface OpenFile {
 }
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, O_DIRECTORY } = fs.constants;
+const CAUTIOUS = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 /** Linux only. It names a folder without the right to list it. */
 const O_PATH = 0o10000000;
 const DESCRIPTORS = process.platform === "linux" && fs.existsSync("/proc/self/fd") ? "/proc/self/fd" : undefined;
@@ -34,7 +36,7 @@ const ATTEMPTS = 3;
 
 async function openExactly(real: string, flags: number, shown: string): Promise<number> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const fd = await openDescriptor(real, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    const fd = tryBlocking(() => fs.openSync(real, flags | CAUTIOUS)) ?? (await openDescriptor(real, flags | CAUTIOUS));
     let right = false;
     try {
       right = isAt(fd, real);
