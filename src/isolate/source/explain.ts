@@ -1,16 +1,10 @@
 import type { RunError } from "../../shared/api.ts";
 import type { RunErrorCode } from "../../shared/errors.ts";
-import { adviseOnMistake, type Site } from "./mistakes.ts";
+import { adviseOnMistake } from "./mistakes.ts";
+import { type FailureContext, type Site, siteOf } from "./site.ts";
 import { substituteForModule } from "./substitutes.ts";
-import { lineRange } from "./text.ts";
 
 export { renderError } from "./render.ts";
-
-interface Context {
-  code: string;
-  /** The names of the granted tools. */
-  tools: () => string[];
-}
 
 const REMEDIES: { readonly [Code in RunErrorCode]?: string } = {
   cpu_limit:
@@ -31,13 +25,6 @@ const REMEDIES: { readonly [Code in RunErrorCode]?: string } = {
 const TOO_SLOW =
   'Look for a loop or an interval that never ends, and make independent calls together with Promise.all. For more time, make the first line: // @options: {"timeout_ms": 600000}';
 
-function siteOf({ line, column = 1 }: RunError, { code, tools }: Context): Site {
-  const range = line === undefined ? undefined : lineRange(code, line);
-  if (!range) return { code, before: "", rest: "", tools };
-  const offset = Math.min(range.start + column - 1, range.end);
-  return { code, before: code.slice(range.start, offset), rest: code.slice(offset), tools };
-}
-
 function adviseOnImport({ rest, tools }: Site): string | undefined {
   if (/^import\s*\./.test(rest))
     return "A program is always the main one, and paths are relative to the working directory. Remove it.";
@@ -45,7 +32,7 @@ function adviseOnImport({ rest, tools }: Site): string | undefined {
   return specifier && substituteForModule(specifier, tools());
 }
 
-function advise(error: RunError, context: Context): string | undefined {
+function advise(error: RunError, context: FailureContext): string | undefined {
   // Only the host knows which tools are granted, so it can better the parser's hint.
   if (error.code === "syntax_error") {
     const site = siteOf(error, context);
@@ -59,7 +46,7 @@ function advise(error: RunError, context: Context): string | undefined {
 }
 
 /** Adds what to do about a failure, where its message does not say. */
-export function explainFailure(error: RunError, context: Context): RunError {
+export function explainFailure(error: RunError, context: FailureContext): RunError {
   const hint = advise(error, context);
   return hint ? { ...error, hint } : error;
 }

@@ -1,20 +1,11 @@
 // The engine's errors carry no codes, so its messages are all there is to go by. A miss costs only a hint.
-import { closest, distance } from "fastest-levenshtein";
-import { substituteForGlobal, substituteForModule } from "./substitutes.ts";
-
-/** The program, split where it failed. */
-export interface Site {
-  code: string;
-  /** The failing line up to the place, and the text from there on. */
-  before: string;
-  rest: string;
-  tools: () => string[];
-}
+import { chainBefore, missingAwait, rootOf, type Site, shapeOf, sourceOf } from "./site.ts";
+import { substituteForGlobal } from "./substitutes.ts";
+import { adviseOnUnknownName } from "./unknown-name.ts";
 
 type Advice = (site: Site, ...captured: string[]) => string | undefined;
 
-const GLOBALS = ["tools", "console", "store", "load", "searchTools", "describeTool", "ALL_TOOLS", "JSON", "Promise"];
-const NAME = /[A-Za-z_$][\w$]{0,63}/g;
+const SEMICOLON = "A line that starts with ( or [ continues the one above it. End that one with a semicolon.";
 const LIST_METHODS = /^(?:map|filter|forEach|reduce|flatMap|find|some|every|sort|slice|join|push)$/;
 const STRING_METHODS = /^(?:split|trim|match|matchAll|replace|replaceAll|includes|startsWith|substring|toLowerCase)$/;
 const FOREIGN_METHODS: Readonly<Record<string, string>> = {
@@ -33,135 +24,72 @@ const FOREIGN_METHODS: Readonly<Record<string, string>> = {
   entries: "Object.entries(x)",
 };
 
-function nearest(name: string, candidates: string[]): string | undefined {
-  if (name.length < 3 || name.length > 64 || candidates.length === 0) return undefined;
-  const best = closest(name, candidates);
-  return distance(name.toLowerCase(), best.toLowerCase()) <= (name.length > 5 ? 2 : 1) ? best : undefined;
-}
-
-/** What a variable was last set to before the failure: whether it was awaited, and the start of the expression. */
-function sourceOf(name: string, { code, rest }: Site): { awaited: boolean; value: string } | undefined {
-  if (!/^[\w$]{1,64}$/.test(name)) return undefined;
-  const assignment = new RegExp(
-    `(?<![\\w$.])${name.replaceAll("$", "\\$")}(?:: [^=\\n]{1,80})? ?= ?(await )?(?![=>])(?=(.{1,200}))`,
-    "g",
-  );
-  const found = [...code.matchAll(assignment)].findLast(({ index }) => index < code.length - rest.length);
-  return found && { awaited: found[1] !== undefined, value: found[2] ?? "" };
-}
-
-function missingAwait(subject: string, site: Site): string | undefined {
-  const call = /^(tools\.[\w$]+)\(\.\.\.\)$/.exec(subject)?.[1];
-  if (call) return `Await the call before using its result, in parentheses: (await ${call}(…)).field`;
-  const source = sourceOf(subject, site);
-  if (!source) return undefined;
-  if (/^[\w$.]+\.map\(\s*async\b/.test(source.value)) {
-    return `${subject} is a list of promises. Write: ${subject} = await Promise.all(….map(async …))`;
-  }
-  const callee = /^(tools\.[\w$]+|Promise\.all\w*|[\w$]+)\(/.exec(source.value)?.[1];
-  if (source.awaited || !callee) return undefined;
-  const isAsync =
-    callee.includes(".") || site.code.includes(`async function ${callee}(`) || site.code.includes(`${callee} = async`);
-  return isAsync ? `${subject} is a promise. Add await: ${subject} = await ${callee}(…)` : undefined;
-}
-
-/** How to learn the real shape of a value. */
-function inspect(subject: string, site: Site): string {
-  const source = sourceOf(/^[\w$]*/.exec(subject)?.[0] ?? "", site);
-  const tool = /^tools\.([\w$]+)\(/.exec(source?.value ?? "")?.[1];
-  if (tool) return `describeTool("${tool}") shows what tools.${tool} returns.`;
-  return /^[\w$.]+$/.test(subject) ? `Print ${subject} to see what it holds.` : "Print the value to see what it holds.";
-}
-
-const notDefined: Advice = (site, name = "") => {
-  const granted = site.tools();
-  if (name === "await") return "await is used in a function that is not async. Put async before that function.";
-  if (granted.includes(name)) return `Tools are methods of \`tools\`: await tools.${name}({ … })`;
-  const specifier = name === "require" && /require\s*\(\s*["'`]([^"'`]{1,200})/.exec(site.rest.slice(0, 300))?.[1];
-  if (specifier) return substituteForModule(specifier, granted);
-  const member = /^[\w$]+\.([\w$]+)(?:\.([\w$]+))?/
-    .exec(site.rest)
-    ?.slice(1)
-    .find((word) => granted.includes(word));
-  if (name === "process" && /^process\.(?:exit|stdout|stderr)/.test(site.rest)) {
-    return "Print with console.log, end with exit() or return, and fail with throw.";
-  }
-  const substitute = substituteForGlobal(name, granted);
-  if (substitute) return substitute;
-  if (member) return `Tools are methods of \`tools\`: await tools.${member}({ … })`;
-  const tool = nearest(name.replace(/(?<=[a-z])[A-Z]/g, (letter) => `_${letter}`).toLowerCase(), granted);
-  if (tool && site.rest.startsWith(`${name}(`)) return `Did you mean await tools.${tool}({ … })?`;
-  const declared = [...site.code.matchAll(/\b(?:const|let|var|function|class) ([^=(;\n]{1,200})/g)].flatMap(
-    ([, names = ""]) => names.match(NAME) ?? [],
-  );
-  if (declared.includes(name)) return `${name} is declared in another block. Declare it with let, outside that block.`;
-  const similar = nearest(name, [...new Set([...declared, ...GLOBALS])]);
-  if (similar) return `Did you mean ${similar}?`;
-  return `Declare ${name} first. Variables do not outlive a run: keep one with store(key, value), and get it back with load(key).`;
-};
-
 const notAFunction: Advice = (site, callee = "") => {
   if (callee === '""') return "Send the program alone, with at most one Markdown fence around it.";
   const dot = callee.lastIndexOf(".");
   const [subject, method] = [callee.slice(0, Math.max(0, dot)), callee.slice(dot + 1)];
   if (/^(?:text|print|image|exit|store|load)$/.test(callee))
     return `The program's own ${callee} hides the global one. Rename the variable.`;
-  if (callee.endsWith(")")) return "If the next line starts with ( or [, end the line before it with a semicolon.";
+  if (callee.endsWith(")")) return SEMICOLON;
+  if (/^tools(?:\.[\w$]+)?$/.test(subject || callee))
+    return "Call a tool as tools.name({ … }). ALL_TOOLS lists the names.";
   if (subject === "") return undefined;
   if (subject === "store" || subject === "load") return "The store is two functions: store(key, value) and load(key).";
   if (subject === "crypto" || subject.startsWith("crypto.")) return substituteForGlobal("crypto", []);
-  if (/^tools(?:\.[\w$]+)?$/.test(subject)) return "Call a tool as tools.name({ … }). ALL_TOOLS lists the names.";
   if (/^(?:then|catch|finally)$/.test(method))
     return `${subject} is not a promise. Use its value directly, with try/catch for errors.`;
-  const unawaited = missingAwait(subject, site);
+  // The engine writes an awaited call as "(intermediate value)".
+  const shown = subject.includes("(intermediate") ? chainBefore(site, method) : subject;
+  const unawaited = missingAwait(shown, site);
   if (unawaited) return unawaited;
   if (method === "json" || method === "text")
-    return `A tool's result is data already, not a Response. ${inspect(subject, site)}`;
+    return `A tool's result is data already, not a Response. ${shapeOf(shown, site)}`;
   if (Object.hasOwn(FOREIGN_METHODS, method)) return `In JavaScript, use ${FOREIGN_METHODS[method]}.`;
   const expected = LIST_METHODS.test(method)
     ? "is not an array"
     : STRING_METHODS.test(method)
       ? "is not a string"
       : `has no method ${method}`;
-  return `${subject} ${expected}. ${inspect(subject, site)}`;
+  return `${shown === subject ? subject : "The value"} ${expected}. ${shapeOf(shown, site)}`;
 };
 
+/** For `const [a] = tools.x()` and `const { a: { b } } = tools.x()`, where the engine names no variable. */
+function unawaitedInLine({ before, rest }: Site): string | undefined {
+  const line = before.slice(-200) + (rest.slice(0, 200).split("\n", 1)[0] ?? "");
+  const tool = /[\]}] = (tools\.[\w$]+)\(/.exec(line)?.[1];
+  return tool && `Add await before ${tool}(…).`;
+}
+
 const notIterable: Advice = (site, subject = "") => {
-  const called = /^(tools\.[\w$]+)\b/.exec(subject)?.[1];
-  if (called)
-    return `Add await before ${called}(…). If it has one, describeTool shows which field of the result is the list.`;
+  if (subject.startsWith("tools.")) return `Add await before ${subject.replace("(...)", "")}(…).`;
   if (/^(?:all|allSettled|race|any)\(/.test(site.rest)) return "Pass one array: Promise.all([a, b]).";
+  // Where it has no name for the value, the engine gives its type.
+  const named = /^(?:object|undefined|number|boolean|\(intermediate)/.test(subject) ? "" : subject;
+  const value = named || `(${/await tools\.[\w$]+\(/.exec(site.before.slice(-200) + site.rest.slice(0, 80))?.[0]}`;
   return (
-    missingAwait(subject, site) ?? `It is not an array; for an object, use Object.entries(x). ${inspect(subject, site)}`
+    unawaitedInLine(site) ??
+    missingAwait(rootOf(named), site) ??
+    `${named || "The value"} is not an array; to loop over an object, use Object.entries. ${shapeOf(value, site)}`
   );
 };
 
-/** The expression whose field is read at the end of a text: `a.b[0]` in `x = a.b[0].`. */
-function chainEnding(text: string): string {
-  const chain = text.replace(/\??\.?$/, "");
-  let start = chain.length;
-  for (let depth = 0; start > 0; start--) {
-    const character = chain[start - 1] ?? "";
-    if (")]".includes(character)) depth++;
-    else if (depth > 0 && "([".includes(character)) depth--;
-    else if (depth === 0 && !/[\w$.?]/.test(character)) break;
-  }
-  return chain.slice(start).replace(/^[.?]+/, "");
-}
-
-const readOfNothing: Advice = (site, nothing = "") => {
-  const chain = chainEnding(site.before.slice(-200));
-  const root = /^[\w$]*/.exec(chain)?.[0] ?? "";
-  const unawaited =
-    chain !== root && missingAwait(/^tools\.[\w$]+\(/.test(chain) ? `${chain.split("(")[0]}(...)` : root, site);
+const readOfNothing: Advice = (site, nothing = "", field = "") => {
+  if (site.before.length < 200 && /^\s*\[[^\]]*\]\.$/.test(site.before)) return SEMICOLON;
+  const chain = chainBefore(site, field);
+  const root = rootOf(chain);
+  const subject = /^tools\.[\w$]+\(/.test(chain) ? `${chain.split("(")[0]}(...)` : root;
+  const unawaited = unawaitedInLine(site) ?? missingAwait(subject, site);
   if (unawaited) return unawaited;
   const value = chain === root ? (sourceOf(root, site)?.value ?? "") : chain;
-  if (value.startsWith("load("))
+  if (value.startsWith("load(")) {
     return "load gives undefined for a key that this session has not stored. Give it a default: load(key) ?? {}";
+  }
   if (nothing === "null" && /\.(?:match|exec)\(/.test(value))
     return "The pattern did not match. Check for null first, or use ?.[1]";
-  const parent = chain.replace(/(?:\.[\w$]+|\[[^[\]]*\])$/, "");
-  return `${root ? chain : "The value before it"} is ${nothing}. ${chain === root ? "Check where it is set." : inspect(parent, site)} Use ?. where a value may be absent.`;
+  const parent = value.replace(/(?:\.[\w$]+|\[[^[\]]*\]);?$/, "");
+  if (chain === root && parent === value)
+    return `${root || "The value"} is ${nothing}. Check where it is set, or use ?. if it may be absent.`;
+  return `${chain.startsWith(".") ? "The value" : chain} is ${nothing}. ${shapeOf(parent, site)}`;
 };
 
 const MISTAKES: [RegExp, Advice][] = [
@@ -169,7 +97,7 @@ const MISTAKES: [RegExp, Advice][] = [
     /Identifier '.+' has already been declared/,
     () => "Give this one another name, or declare it once with let and assign to it.",
   ],
-  [/^ReferenceError: (\S+) is not defined/, notDefined],
+  [/^ReferenceError: (\S+) is not defined/, adviseOnUnknownName],
   [
     /^ReferenceError: Cannot access '(.+)' before init/,
     (_, name) =>
@@ -181,7 +109,7 @@ const MISTAKES: [RegExp, Advice][] = [
   ],
   [/^TypeError: (.+) is not a function/, notAFunction],
   [/^TypeError: (.+?) is not (?:async )?iterable/, notIterable],
-  [/^TypeError: Cannot (?:read|set) properties of (undefined|null)/, readOfNothing],
+  [/^TypeError: Cannot (?:read|set) properties of (undefined|null)(?: \(\w+ '(.*)'\))?/, readOfNothing],
   [
     /^TypeError: Cannot destructure .* as it is (undefined|null)/,
     (_, nothing) => `The value is ${nothing}. Check where it comes from, or give it a default with ?? {}`,

@@ -2,6 +2,7 @@ import { explainFailure } from "../../isolate/source/explain.ts";
 import type { Image, Pending, Run, RunStatus } from "../../shared/api.ts";
 import { isObject } from "../../shared/json.ts";
 import { estimateTokens } from "../../shared/limits.ts";
+import { resultTypeOf } from "../../tools/catalog/declarations.ts";
 import { parseValue, toToolError } from "../call/values.ts";
 import type { Reply } from "../record/state.ts";
 import type { BodyHost, Ending } from "./body.ts";
@@ -43,7 +44,12 @@ export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], e
     return replyFor(run, "failed", pending, { ...ending, error: { code: errorCode, message } });
   }
   const tools = () => run.catalog.granted().map(({ name }) => name);
-  const error = ending.error && code !== undefined ? explainFailure(ending.error, { code, tools }) : ending.error;
+  const resultType = (name: string) => {
+    const tool = run.catalog.granted().find((candidate) => candidate.name === name);
+    return tool && resultTypeOf(tool);
+  };
+  const error =
+    ending.error && code !== undefined ? explainFailure(ending.error, { code, tools, resultType }) : ending.error;
   const warnings = [...spec.warnings, ...(ending.warnings ?? [])];
   const closing = { id, code, reuses: "reuse" in source && source.reuse !== undefined, warnings, error };
   const direct = code === undefined ? directResult(value, valueJson) : undefined;

@@ -50,6 +50,11 @@ export function declareTool(tool: Tool, detail: Detail, observed?: JsonSchema): 
   };
 }
 
+/** The type of what a tool resolves to, if it declares one. */
+export function resultTypeOf({ output }: Tool): string | undefined {
+  return output && typeOfSchema(output.jsonSchema(), { prefix: "Result", notes: false }).type;
+}
+
 export function joinDeclarations(declarations: readonly Declaration[], layOut = indent): string {
   const methods = declarations.map(({ method }) => `${layOut(method)}\n`).join("");
   return [`declare const tools: {\n${methods}};`, ...declarations.flatMap(({ aliases }) => aliases)].join("\n");
