@@ -3,8 +3,10 @@ import { type End, type Start, ToHost, ToRunner } from "../protocol.ts";
 import { prepareSource } from "../source/prepare.ts";
 import { locateCompiler } from "../source/typescript.ts";
 import { receive, send, shrink } from "./pipe.ts";
+import { rehearse } from "./rehearsal.ts";
 import { Sandbox } from "./sandbox.ts";
 
+const pipe = { send, receive };
 const defaultMemoryMb = Number(process.argv[2]);
 locateCompiler(process.argv[4] as string);
 
@@ -13,7 +15,7 @@ function sandboxFor({ timeZone, limits }: Start, ready: Sandbox): Sandbox {
   if (timeZone === process.env.TZ && limits.memoryMb === ready.memoryMb) return ready;
   ready.dispose();
   process.env.TZ = timeZone;
-  return new Sandbox(limits.memoryMb);
+  return new Sandbox(limits.memoryMb, pipe);
 }
 
 function run(start: Start, sandbox: Sandbox): void {
@@ -35,7 +37,7 @@ function run(start: Start, sandbox: Sandbox): void {
 }
 
 function serveOneRun(): void {
-  const ready = new Sandbox(defaultMemoryMb);
+  const ready = new Sandbox(defaultMemoryMb, pipe);
   send(ToHost.ready + process.memoryUsage.rss());
   const start: Start = JSON.parse(receive().slice(1));
   const sandbox = sandboxFor(start, ready);
@@ -46,4 +48,5 @@ function serveOneRun(): void {
   setImmediate(serveOneRun);
 }
 
+rehearse();
 serveOneRun();

@@ -4,7 +4,6 @@ import type ivm from "isolated-vm";
 import type { RunError } from "../../shared/api.ts";
 import { type Bridge, type GuestStart, ToHost, ToRunner } from "../protocol.ts";
 import type { Prepared } from "../source/prepare.ts";
-import { receive, send } from "./pipe.ts";
 import { serve } from "./services.ts";
 
 const { Isolate, Callback } = (require(process.argv[3] as string) as { ivm: typeof ivm }).ivm;
@@ -23,22 +22,27 @@ function report(reason: unknown): string {
   return JSON.stringify(fromProgram ? { shown, message: reason.message, stack: reason.stack } : { shown });
 }
 
+interface Pipe {
+  send(frame: string): void;
+  receive(): string;
+}
+
 /** One isolate with the guest in it. It serves one run. */
 export class Sandbox {
   readonly memoryMb: number;
   readonly #isolate: ivm.Isolate;
   readonly #context: ivm.Context;
   readonly #entry: ivm.Reference;
+  readonly #pipe: Pipe;
   #over = false;
   #locate: Prepared["locate"];
 
-  constructor(memoryMb: number) {
+  constructor(memoryMb: number, pipe: Pipe) {
+    this.#pipe = pipe;
     this.memoryMb = memoryMb;
     this.#isolate = new Isolate({ memoryLimit: memoryMb });
     this.#context = this.#isolate.createContextSync();
-    const cache = codeCache ? { cachedData: codeCache } : { produceCachedData: true };
-    const script = this.#isolate.compileScriptSync(GUEST, { filename: "guest", ...cache });
-    codeCache ??= (script as ivm.CachedDataResult).cachedData;
+    const script = this.#isolate.compileScriptSync(GUEST, { filename: "guest", cachedData: codeCache });
     const boot = script.runSync(this.#context, { reference: true });
     this.#entry = boot.applySync(undefined, [new Callback(this.#bridge)], { result: { reference: true } });
   }
@@ -56,12 +60,12 @@ export class Sandbox {
       web ??= bundle("guest-web.js");
       return web;
     }
-    send(text);
+    this.#pipe.send(text);
     if (operation === "send") {
       this.#over = text[0] === ToHost.stopped;
       return "";
     }
-    const answer = receive();
+    const answer = this.#pipe.receive();
     if (answer[0] === ToRunner.answer) return answer.slice(1);
     // Disposing of an isolate is also the way to stop it in mid-turn.
     this.dispose();
@@ -97,11 +101,17 @@ export class Sandbox {
       } catch (reason) {
         if (this.#isolate.isDisposed && !this.#over) {
           this.#over = true;
-          send(ToHost.outOfMemory);
+          this.#pipe.send(ToHost.outOfMemory);
         }
         input = ["unhandled", report(reason)];
       }
     }
+  }
+
+  /** Later isolates start with all of the guest that this one has compiled. Never call it after a user's program. */
+  keepCompiledGuest(): void {
+    const script = this.#isolate.compileScriptSync(GUEST, { filename: "guest", produceCachedData: true });
+    codeCache = (script as ivm.CachedDataResult).cachedData;
   }
 
   dispose(): void {

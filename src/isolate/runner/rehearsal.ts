@@ -1,0 +1,23 @@
+// V8 compiles a function when it is first called, and a code cache holds only what has been compiled. So the cache
+// is taken from an isolate that has run a typical program of our own. It nearly halves the cost of every later one.
+import { DEFAULT_LIMITS } from "../../shared/limits.ts";
+import { type Prepared, prepareSource } from "../source/prepare.ts";
+import { Sandbox } from "./sandbox.ts";
+
+declare const tools: { any(args: object): Promise<unknown> };
+
+async function typical(): Promise<unknown> {
+  const result = await tools.any({ list: [1] });
+  console.log("result", result);
+  return { result };
+}
+
+export function rehearse(): void {
+  const sandbox = new Sandbox(DEFAULT_LIMITS.memoryMb, { send() {}, receive: () => "" });
+  const start = { seed: [], readings: [], hasSession: false, limits: DEFAULT_LIMITS };
+  sandbox.start(prepareSource(String(typical)) as Prepared, start);
+  sandbox.turn("[1,0]");
+  sandbox.turn('[2,1,1]\n{"list":[1]}');
+  sandbox.keepCompiledGuest();
+  sandbox.dispose();
+}
