@@ -49,7 +49,7 @@ export function parseRuleList(kind: Kind, text: string): string[] {
   if (entries.length === 0) throw new SetupError(`The ${kind} list is empty. Give at least one entry after the =.`);
   for (const entry of entries) {
     const mistake = entryMistake(kind, entry);
-    if (mistake) throw new SetupError(`In the ${kind} list: ${mistake}`);
+    if (mistake) throw new SetupError(mistake);
   }
   return entries;
 }

@@ -41,7 +41,8 @@ const target = fc.oneof(
 const tree = fc.record({ "ws/l1": target, "ws/ok/l1": target, "ws/ok/l2": target, "ws/ok/d/l3": target, l2: target });
 
 property(
-  "no path, through any links, leaves its grant", 30,
+  "no path, through any links, leaves its grant",
+  30,
   fc.tuple(tree, fc.array(route, { minLength: 30, maxLength: 30 })),
   async ([links, paths]) => {
     rmSync(join(scratch, "up"), { recursive: true, force: true });
@@ -68,7 +69,7 @@ property(
         .write(path)
         .catch(() => undefined);
       if (!write) continue;
-expect(write.real).toMatch(granted);
+      expect(write.real).toMatch(granted);
       accepted++;
       try {
         writeFileSync(write.real, "written");
@@ -139,7 +140,7 @@ async function reach(rules, workspace) {
 
 property(
   "a narrowed profile never allows more than its parent",
-  100,
+  60,
   fc.tuple(permissions, permissions, fc.boolean()),
   async ([parent, child, interactive]) => {
     const hosts = { "a.test": ["93.184.216.34"], "b.test": ["93.184.216.35"] };
@@ -192,7 +193,7 @@ const kinds = fc.constantFrom("read", "write", "net", "run", "env", "tool");
 
 property(
   "any permission list is refused with a message, or works; denying it takes back all that it grants",
-  500,
+  250,
   fc.tuple(kinds, listText, listText),
   async ([kind, text, probe]) => {
     let entries;

@@ -63,7 +63,8 @@ export class PathPolicy {
     for (const layer of this.layers) {
       for (const kind of ["write", "read"] as const) {
         const rule = layer.rules[kind].deny.find((denial) => !denial.covers(real) && denial.restsOn(real));
-        if (rule) return `${explain({ effect: "deny", kind, layer, entry: rule.entry })} for paths that it holds`;
+        if (rule)
+          return `it is a folder or a link on the way to denied paths (${explain({ effect: "deny", kind, layer, entry: rule.entry })})`;
       }
     }
     return undefined;
