@@ -62,7 +62,7 @@ export interface RunRow extends NewRun, RunState {
 
 export type RunListRow = Pick<RunRow, "id" | "kind" | "caller" | "status" | "summary" | "undone">;
 
-/** Consecutive entries of a run's record, one a line. */
+/** Consecutive entries of a run's record. */
 export interface Chunk {
   /** The numbers of its first and last entries. */
   first: number;

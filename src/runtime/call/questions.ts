@@ -46,7 +46,7 @@ export class Questions {
     if (!pending) {
       pending = { id: `call_${call.id}${call.questions.size > 0 ? `_${call.questions.size + 1}` : ""}`, ...question };
       call.questions.set(key, pending);
-      this.#append({ t: "ask", id: call.id, key, pending, decisions: call.decisions });
+      this.#append({ t: "ask", id: call.id, key, pending, decisions: [...call.decisions] });
     }
     const asked = pending;
     const earlier = this.#askers.get(asked.id);

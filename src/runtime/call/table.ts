@@ -245,7 +245,7 @@ export class CallTable {
         id,
         status,
         ms: Math.round((this.run.age() - call.at) * 100) / 100,
-        decisions: decisions.length > 0 ? decisions : undefined,
+        decisions: decisions.length > 0 ? [...decisions] : undefined,
         done: (failed && call.done && (call.begun || call.matched)) || undefined,
         matched: call.matched || undefined,
       },

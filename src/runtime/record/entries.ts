@@ -6,6 +6,7 @@ import type { CallStatus, Decision, Pending, RunOptions, RunSource, RunStatus } 
 import { Refusal } from "../../shared/errors.ts";
 import type { RunStore } from "../../store/types.ts";
 import type { Caller, SessionRef } from "../types.ts";
+import { readChunk } from "./chunk.ts";
 
 /** Covers the head, the entries, and the summary and detail of a run's state. */
 export const RECORD_FORMAT = 1;
@@ -78,24 +79,13 @@ export function succeeded(status: CallStatus): boolean {
   return status === "ok" || status === "reused";
 }
 
-/** The payload follows the entry as raw JSON, so that a large result is serialised only once. */
-export function entryLine(entry: Entry, payload: string): string {
-  return payload === "" ? JSON.stringify(entry) : `${JSON.stringify(entry)}\t${payload}`;
-}
-
 /** The entries of a run, a chunk's worth at a time. */
 export async function* readRecord(
   runs: RunStore,
   id: string,
   filter?: Parameters<RunStore["chunks"]>[1],
 ): AsyncGenerator<Recorded[]> {
-  for await (const { first, text } of runs.chunks(id, filter)) {
-    yield text.split("\n").map((line, index) => {
-      const tab = line.indexOf("\t");
-      const entry = JSON.parse(tab < 0 ? line : line.slice(0, tab)) as Entry;
-      return { number: first + index, entry, payload: tab < 0 ? "" : line.slice(tab + 1) };
-    });
-  }
+  for await (const chunk of runs.chunks(id, filter)) yield readChunk(chunk);
 }
 
 export function parseSpec(text: string): Spec {

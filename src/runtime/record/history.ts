@@ -1,5 +1,6 @@
 import type { Decision, Pending } from "../../shared/api.ts";
 import type { RunStore } from "../../store/types.ts";
+import { sizeOf } from "./chunk.ts";
 import { readRecord, succeeded } from "./entries.ts";
 import { Ledger } from "./ledger.ts";
 
@@ -41,7 +42,7 @@ export async function loadHistory(runs: RunStore, id: string, onMatched?: (call:
     for (const { number, entry, payload } of batch) {
       ledger.apply(entry, payload);
       entries = number;
-      bytes += payload.length + 64;
+      bytes += sizeOf(entry, payload);
       if (entry.t === "turn") for (const delivered of entry.ids) undelivered.delete(Math.abs(delivered));
       if (entry.t === "call") open.set(entry.id, { id: entry.id, tool: entry.tool, args: payload, at: entry.at });
       const call = "id" in entry ? open.get(entry.id) : undefined;

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../shared/errors.ts";
-import type { Chunk, NewRun, RunState, RunStore, RunWrite, WriteOutcome } from "../../store/types.ts";
-import { type Entry, entryLine } from "./entries.ts";
+import type { NewRun, RunState, RunStore, RunWrite, WriteOutcome } from "../../store/types.ts";
+import { ChunkDraft, sizeOf } from "./chunk.ts";
+import type { Entry } from "./entries.ts";
 
 /** Entries that nothing waits for reach the database, and so the run's events, within this time. */
 const FLUSH_MS = 50;
@@ -25,8 +26,8 @@ export class RecordWriter {
   readonly #owner: RecordOwner;
   #create: NewRun | undefined;
   #entries: number;
-  #chunks: Chunk[] = [];
-  #open: Chunk | undefined;
+  #chunks: ChunkDraft[] = [];
+  #open: ChunkDraft | undefined;
   #timer: NodeJS.Timeout | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<WriteOutcome> | undefined;
@@ -52,23 +53,15 @@ export class RecordWriter {
 
   append(entry: Entry, payload: string): void {
     if (this.#stopped) return;
-    const line = entryLine(entry, payload);
-    const number = ++this.#entries;
-    let chunk = this.#open;
-    if (chunk) {
-      chunk.text += `\n${line}`;
-      chunk.last = number;
-    } else {
-      chunk = { first: number, last: number, firstCall: 0, lastCall: 0, text: line };
-      this.#chunks.push(chunk);
-      this.#open = chunk;
+    this.#entries++;
+    if (!this.#open) {
+      this.#open = new ChunkDraft(this.#entries);
+      this.#chunks.push(this.#open);
     }
-    if ("id" in entry) {
-      chunk.firstCall = Math.min(chunk.firstCall || entry.id, entry.id);
-      chunk.lastCall = Math.max(chunk.lastCall, entry.id);
-    }
-    this.bytes += line.length + 1;
-    if (chunk.text.length < CHUNK_CHARS) {
+    const size = sizeOf(entry, payload);
+    this.#open.add(entry, payload, size);
+    this.bytes += size;
+    if (this.#open.size < CHUNK_CHARS) {
       this.#timer ??= setTimeout(() => void this.flush(), FLUSH_MS);
       return;
     }
@@ -114,7 +107,7 @@ export class RecordWriter {
       const outcome = await this.#send({
         id: this.#id,
         create: this.#create,
-        chunks,
+        chunks: chunks.map((chunk) => chunk.seal()),
         ...this.#owner.takeChanges(),
         ...ending,
       });

@@ -1,0 +1,52 @@
+// A chunk is a JSON array of entries, then a line for each one's payload. Payloads stay raw JSON, so that a result is
+// serialised once for both the pipe and the record; and one array is far quicker to write than an object at a time.
+import type { Chunk } from "../../store/types.ts";
+import type { Entry, Recorded } from "./entries.ts";
+
+/** About what one of the frequent entries takes, which spares measuring each. */
+const SMALL_ENTRY_CHARS = 100;
+
+export function sizeOf(entry: Entry, payload: string): number {
+  const isSmall =
+    entry.t === "call" || entry.t === "result" || entry.t === "turn" || (entry.t === "frame" && !entry.readings);
+  return payload.length + (isSmall ? SMALL_ENTRY_CHARS : JSON.stringify(entry).length);
+}
+
+/** Entries are serialised only when the chunk is written, so nothing may change one that has been added. */
+export class ChunkDraft {
+  size = 0;
+  readonly #first: number;
+  readonly #entries: Entry[] = [];
+  #payloads = "";
+  #firstCall = 0;
+  #lastCall = 0;
+
+  constructor(first: number) {
+    this.#first = first;
+  }
+
+  add(entry: Entry, payload: string, size: number): void {
+    this.#entries.push(entry);
+    this.#payloads += `\n${payload}`;
+    this.size += size;
+    if (!("id" in entry)) return;
+    this.#firstCall = Math.min(this.#firstCall || entry.id, entry.id);
+    this.#lastCall = Math.max(this.#lastCall, entry.id);
+  }
+
+  seal(): Chunk {
+    return {
+      first: this.#first,
+      last: this.#first + this.#entries.length - 1,
+      firstCall: this.#firstCall,
+      lastCall: this.#lastCall,
+      text: JSON.stringify(this.#entries) + this.#payloads,
+    };
+  }
+}
+
+export function readChunk({ first, text }: Chunk): Recorded[] {
+  const lines = text.split("\n");
+  const entries = JSON.parse(lines[0] as string) as Entry[];
+  return entries.map((entry, index) => ({ number: first + index, entry, payload: lines[index + 1] as string }));
+}
