@@ -102,7 +102,11 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
   });
 
   test("200 increments across both add up to 200", async () => {
-    const runs = await Promise.all(upTo(200).map((n) => (n % 2 ? a : b).run(INCREMENT, { session: "counter" })));
+    const runs = [];
+    const clients = [a, b, a, b, a, b, a, b].map(async (replica) => {
+      for (const _ of upTo(25)) runs.push(await replica.run(INCREMENT, { session: "counter" }));
+    });
+    await Promise.all(clients);
     expect(sorted(runs.map((run) => run.value ?? run))).toEqual(upTo(200));
     expect(await stored("counter")).toEqual({ n: 200 });
   });
