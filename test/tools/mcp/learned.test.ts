@@ -14,6 +14,21 @@ const CASES = [
   ],
   ["ids as keys", [{ "secret-1": { n: 1 }, "secret@example.com": { n: 2 } }], json("{ [key: string]: { n: number } }")],
   ["names as keys", [{ secret: { n: 1 }, hidden: { n: 2 } }], json("{ [key: string]: { n: number } }")],
+  [
+    "names as keys of values that differ",
+    [{ secret: { n: 1 }, hidden: { n: 2, on: true }, other: { n: 3 } }],
+    json("{ [key: string]: { n: number; on?: boolean } }"),
+  ],
+  [
+    "several kinds of item",
+    [
+      [
+        { type: "a", text: "secret" },
+        { type: "b", data: "secret", mimeType: "secret" },
+      ],
+    ],
+    json("{ type: string; text?: string; data?: string; mimeType?: string }[]"),
+  ],
   ["numbered keys", [{ secret1: 1, secret2: 2 }], json("{ [key: string]: number }")],
   ["keys that change", [{ secret: 1, hidden: 2 }, { other: 3 }], json("{ [key: string]: number }")],
   ["a key that ends a comment", [{ a: 1, b: "x", "*/ secret": true }], json("{ a: number; b: string }")],

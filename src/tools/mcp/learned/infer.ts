@@ -27,13 +27,11 @@ function keyedByData(fields: Field[], value: JsonObject): boolean {
   if (fields.length < 2) return false;
   // As in u1, u2, u3.
   if (new Set(fields.map(({ name }) => name.replace(/\d+/, ""))).size === 1) return true;
-  const layouts = fields.map(({ shape }) =>
-    (shape.array ?? shape).object
-      ?.map(({ name }) => name)
-      .sort()
-      .join(),
-  );
-  return layouts.every((layout) => layout && layout === layouts[0]);
+  const layouts = fields.map(({ shape }) => (shape.array ?? shape).object ?? []);
+  const inner = [...Map.groupBy(layouts.flat(), ({ name }) => name).values()];
+  const common = inner.filter((uses) => uses.length === fields.length).length;
+  // Two unrelated objects often share an id and a name; three seldom share half of all they have.
+  return common > 0 && common >= (fields.length === 2 ? inner.length : inner.length / 2);
 }
 
 class Inference {

@@ -41,9 +41,11 @@ function mergeFields(a: Field[], b: Field[]): Shape {
     return { name, shape: mergeAll(sides.map(({ shape }) => shape)), ...(optional && { optional }) };
   });
   const shapes = fields.map(({ shape }) => shape);
-  // Keys that change from one result to the next, over values that do not, are data.
+  // Keys that change from one result to the next, over values that do not, are data. Fields that hold text come and
+  // go too, as in {type, text} and {type, data}, so with those a single key in common is enough.
   const shared = a.length + b.length - fields.length;
-  const drifts = a.length > 0 && b.length > 0 && shared < Math.min(a.length, b.length) && 2 * shared < fields.length;
+  const little = shapes.some((shape) => shape.string) ? 1 : Math.min(a.length, b.length, fields.length / 2);
+  const drifts = a.length > 0 && b.length > 0 && shared < little;
   return fields.length > MOST_FIELDS || (drifts && isUniform(shapes))
     ? { record: mergeAll(shapes) }
     : { object: fields };
