@@ -98,6 +98,7 @@ function targetOf(entry: unknown, workspace: string): Target {
 
 async function readEntries(path: string): Promise<JsonObject> {
   const { value: file } = await readJsonFile(path, "MCP config");
+  if (isObject(file) && Object.keys(file).length === 0) return {};
   // VS Code calls them "servers".
   const entries = isObject(file) ? (file.mcpServers ?? file.servers) : undefined;
   if (isObject(entries)) return entries;

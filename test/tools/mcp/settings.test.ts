@@ -36,6 +36,12 @@ test("a client's own config file is read as it is", async () => {
   expect(Object.keys(servers)).toEqual(["local", "remote", "needy", "broken"]);
   expect(servers.needy).toMatchObject({ status: "failed", error: expect.stringContaining("MCP_TEST_UNSET") });
   expect(servers.broken).toMatchObject({ status: "failed", error: expect.stringContaining("args") });
+
+  // A codemode that one of these entries had started would not start that entry again, and so on for ever.
+  vi.stubEnv("CODEMODE_MCP_LINEAGE", env.CODEMODE_MCP_LINEAGE);
+  const nested = await startRuntime({ mcpConfig: [join(tempDir({ "a.json": "{}" }), "a.json"), file] });
+  await expect(nested.call("mcp__local__act")).rejects.toThrow("it is the entry that started this process");
+  expect(local.pids()).toHaveLength(1);
 });
 
 test.each([
