@@ -20,6 +20,7 @@ describe("forms", () => {
     "export default async ({ tools }) => (await tools.echo({ n: 7 })).n",
     "async function go() { return 7 }\nexport default go",
     "export default 7",
+    "var let; export default 7; let",
     "async function main() { return 7 }",
     "const n = 7;\nconst main = async () => n;",
     "function seven() { return 7 }\nasync function go() { return seven() }",

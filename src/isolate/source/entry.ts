@@ -138,7 +138,7 @@ class Body {
     }
     if (edits.length === 0) return this.finalExpression() ?? this.uncalledFunction() ?? [];
     const call = `${DEFAULT}${argumentsFor(asFunction(declaration))}`;
-    return [...edits, insert(this.text.length, `\nreturn typeof ${DEFAULT}=="function"?${call}:${DEFAULT}`)];
+    return [...edits, insert(this.text.length, `\n;return typeof ${DEFAULT}=="function"?${call}:${DEFAULT}`)];
   }
 }
 

@@ -10,7 +10,7 @@ export interface FailureContext {
   resultType?: (tool: string) => string | undefined;
 }
 
-/** The program, split where it failed. */
+/** The part of the program around a failure, split there. */
 export interface Site extends FailureContext {
   /** The failing line up to the place, and the text from there on. */
   before: string;
@@ -19,14 +19,19 @@ export interface Site extends FailureContext {
 
 const LOOP =
   /(?:const|let) (?<item>[\w$]+) of (?<list>[\w$]+)|(?<![\w$.])(?<receiver>[\w$]+)(?:\.\w+){1,3}\((?:async )?\(?(?<parameter>[\w$]+)/g;
+/** How much text on each side is searched. A whole program could hold up the service for seconds. */
+const REACH = 8000;
 const TYPE_CHARS = 400;
 
 export function siteOf({ line, column = 1 }: RunError, context: FailureContext): Site {
   const { code } = context;
   const range = line === undefined ? undefined : lineRange(code, line);
-  if (!range) return { ...context, before: "", rest: "" };
+  if (!range) return { ...context, code: code.slice(0, REACH), before: "", rest: "" };
   const offset = Math.min(range.start + column - 1, range.end);
-  return { ...context, before: code.slice(range.start, offset), rest: code.slice(offset) };
+  const start = Math.max(0, offset - REACH);
+  const rest = code.slice(offset, offset + REACH);
+  const before = code.slice(Math.max(start, range.start), offset);
+  return { ...context, code: code.slice(start, offset) + rest, before, rest };
 }
 
 export function rootOf(expression: string): string {
