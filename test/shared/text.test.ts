@@ -21,7 +21,7 @@ test.each([
 
 test("any bytes without a BOM come back unchanged", () => {
   const unmarked = fc.uint8Array({ maxLength: 40 }).filter(([first]) => ![0xef, 0xfe, 0xff].includes(first));
-  fc.assert(
+  await fc.assert(
     fc.property(unmarked, (bytes) => {
       const { text, ...format } = decodeText(bytes);
       expect(encodeText(text, format)).toEqual(Buffer.from(bytes));
