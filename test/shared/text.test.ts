@@ -19,7 +19,7 @@ test.each([
   expect(encodeText(TEXT, { encoding, bom })).toEqual(bytes);
 });
 
-test("any bytes without a BOM come back unchanged", () => {
+test("any bytes without a BOM come back unchanged", async () => {
   const unmarked = fc.uint8Array({ maxLength: 40 }).filter(([first]) => ![0xef, 0xfe, 0xff].includes(first));
   await fc.assert(
     fc.property(unmarked, (bytes) => {
