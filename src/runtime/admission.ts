@@ -56,7 +56,7 @@ export async function admit(
 
   // A run that someone may come back for is on record first. Any other is written behind, or once at its end.
   if (request.detached || idempotencyKey !== undefined) {
-    const outcome = await run.flush();
+    const outcome = await run.record.flush();
     if (outcome !== "written") {
       run.drop();
       const winner = outcome === "duplicate" && (await earlierRun(services, caller, idempotencyKey as string, source));

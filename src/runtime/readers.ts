@@ -59,7 +59,7 @@ export function createReaders({ store }: Services, roster: Roster): Readers {
 
   const head: Readers["head"] = async (caller, id) => {
     const run = live(caller, id);
-    if (run) return run;
+    if (run) return { status: run.status, pending: run.waiting.pending, expiresAt: run.waiting.expiresAt };
     const stored = visible(caller, id, await store.runs.head(id));
     return { ...summaryOf(stored), expiresAt: stored.expiresAt };
   };
@@ -89,7 +89,7 @@ export function createReaders({ store }: Services, roster: Roster): Readers {
     async calls(caller, id, page = {}) {
       const { cursor, limit, valueChars } = parseRequest(callsPage, page);
       await head(caller, id);
-      await roster.get(id)?.flush();
+      await roster.get(id)?.record.flush();
       return readCalls(store.runs, id, { after: Number(cursor), limit, valueChars });
     },
 

@@ -32,7 +32,7 @@ export class Roster {
     setMaxListeners(0, this.closing, this.closed);
     services.store.onInbox((id) => void this.#readInbox(id));
     services.store.onLapse(() => {
-      for (const run of this.all()) run.doubtOwnership();
+      for (const run of this.all()) run.custody.doubt();
     });
   }
 

@@ -53,7 +53,7 @@ export class ToolCallContext implements CallContext {
     return async (change) => {
       const { run } = this.#table;
       const json = JSON.stringify(change);
-      if (run.recordBytes + json.length > this.limits.recordBytes) {
+      if (run.record.bytes + json.length > this.limits.recordBytes) {
         const limit = formatBytes(this.limits.recordBytes);
         throw new ToolError(
           "too_large",
@@ -61,7 +61,7 @@ export class ToolCallContext implements CallContext {
         );
       }
       run.append({ t: "change", id: this.#call.id }, json);
-      await run.makeDurable();
+      await run.custody.makeDurable();
       this.signal.throwIfAborted();
     };
   }

@@ -39,7 +39,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
     const hooks = run.hooks.chainFor(tool);
     let hookAsks = NO_ASKS;
     if (hooks && !call.earlier.passed) {
-      const confirming = run.confirmOwnership();
+      const confirming = run.custody.confirm();
       if (confirming) await confirming;
       const verdict = hooks.before(new HookedCall(call, table, tool.name, args), call.decisions);
       const { args: final, asks } = verdict instanceof Promise ? await verdict : verdict;

@@ -5,8 +5,11 @@ import type { Catalog } from "../../tools/catalog/catalog.ts";
 import type { Question, Tool } from "../../tools/types.ts";
 import type { Entry, Spec } from "../record/entries.ts";
 import type { OpenCall, Result } from "../record/history.ts";
+import type { RecordWriter } from "../record/writer.ts";
 import type { Reuse } from "../reuse.ts";
+import type { Custody } from "../run/custody.ts";
 import type { RunNotes } from "../run/notes.ts";
+import type { Observation } from "../run/observation.ts";
 import { Call, type Phase } from "./call.ts";
 import { ChangeOrder } from "./change-order.ts";
 import { performCall } from "./path.ts";
@@ -23,17 +26,14 @@ export interface CallHost {
   readonly hooks: Hooks;
   readonly notes: RunNotes;
   readonly reuse: Reuse | undefined;
-  readonly recordBytes: number;
+  readonly record: RecordWriter;
+  readonly custody: Custody;
+  readonly observation: Observation;
   /** Milliseconds since the run was accepted. */
   age(): number;
   /** Waits a bounded time for a tool that may be on its way, or without a name for all of them. */
   awaitTool(name: string | undefined): Promise<void> | undefined;
   append(entry: Entry, payload?: string): void;
-  /** Resolves once the record so far is stored and this process may still act for the run. */
-  makeDurable(): Promise<void>;
-  /** Undefined unless a pause or an outage may have cost this process the run. Rejects if it has. */
-  confirmOwnership(): Promise<void> | undefined;
-  observeCall(call: Call): void;
   onResult(result: Result): void;
   /** Something changed that may let the run go on, or wait. */
   review(): void;
@@ -77,7 +77,7 @@ export class CallTable {
     const call = new Call(open);
     this.#open.add(call);
     this.heldChars += call.args.length;
-    this.run.observeCall(call);
+    this.run.observation.call(call);
     return call;
   }
 
@@ -113,7 +113,7 @@ export class CallTable {
     this.#working.add(call);
     // A tool that only asks is as good as a check: it ends at once in a question or a result.
     if (!tool.resumable || tool.lane) this.enter(call, "running");
-    if (tool.readOnly) return this.run.confirmOwnership();
+    if (tool.readOnly) return this.run.custody.confirm();
     if (!call.begun) {
       const decisions = [...call.decisions, ...access.decisions];
       const { resumable, undoable } = tool;
@@ -127,7 +127,7 @@ export class CallTable {
       });
       call.begun = true;
     }
-    return this.run.makeDurable().then(() => {
+    return this.run.custody.makeDurable().then(() => {
       if (!call.isAborted) return;
       call.begun = false;
       throw new ToolError("unavailable", "Cancelled before it began.");

@@ -133,7 +133,7 @@ export class Program implements Body, Tenant {
     this.#replayCpuMs = 0;
     this.#busyMs = 0;
     const isCurrent = () => this.#replay === replay;
-    this.#run
+    this.#run.custody
       .makeDurable()
       .then(() => replay.feed(this.#runs, this.#run.id, lease, isCurrent))
       .catch((error: unknown) => isCurrent() && this.#recover(`its record could not be read: ${messageOf(error)}`))

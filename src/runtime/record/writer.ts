@@ -9,8 +9,8 @@ const FLUSH_MS = 50;
 const CHUNK_CHARS = 256 * 1024;
 
 export interface RecordOwner {
-  /** What has changed beside the entries since it was last asked. */
-  takeChanges(): { state: RunState | undefined; notes: RunWrite["notes"] };
+  /** What has changed beside the entries since it was last asked. The last write brings its own state. */
+  takeChanges(isLast: boolean): { state: RunState | undefined; notes: RunWrite["notes"] };
   /** The database refused a write. Returns whether to keep trying. */
   onOutage(refusal: Refusal, forMs: number): boolean;
   /** Nothing more will be written: the run is another's now, or a write failed for good. */
@@ -108,7 +108,7 @@ export class RecordWriter {
         id: this.#id,
         create: this.#create,
         chunks: chunks.map((chunk) => chunk.seal()),
-        ...this.#owner.takeChanges(),
+        ...this.#owner.takeChanges(ending !== undefined),
         ...ending,
       });
       if (outcome === "written") this.#create = undefined;
