@@ -4,6 +4,8 @@ import { trace } from "@opentelemetry/api";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { z as z3 } from "zod/v3";
+import { createClient } from "../src/client/index.ts";
 import { defineTool, Refusal, ToolError } from "../src/index.ts";
 import { startApp } from "./support/app.ts";
 import { tempDir } from "./support/runtime.ts";
@@ -91,4 +93,12 @@ test("a script loads nothing heavy, and exits by itself once its runtime is disp
   const heavy =
     /^(@anthropic-ai|openai|pg|@modelcontextprotocol|undici|execa|ajv|linkedom|defuddle|pino|prom-client|@hono)\b/;
   expect(loaded.filter((name) => heavy.test(name))).toEqual([]);
+});
+
+test("a schema of zod 3 is refused, by the library and by the client", async () => {
+  const tool = { name: "old", description: "Old", input: z3.object({ a: z3.number() }), run: () => 1 };
+  expect(() => defineTool(tool)).toThrow("The input of the tool old is not from zod 4");
+  const client = createClient({ baseUrl: "http://127.0.0.1:1" });
+  await expect(client.run({ code: "", tools: { old: tool } })).rejects.toThrow("Use zod 4.2 or later");
+  expect(defineTool({ ...tool, input: z.toJSONSchema(z.object({})) }).name).toBe("old");
 });

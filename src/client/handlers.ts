@@ -5,7 +5,7 @@ import { DEFAULT_LIMITS } from "../shared/limits.ts";
 
 type Awaitable<Value> = Value | Promise<Value>;
 
-/** The part of Standard Schema and Standard JSON Schema that is used here. Zod 4 has both. */
+/** The part of Standard Schema and Standard JSON Schema that is used here. Zod has both since 4.2. */
 interface StandardSchema<Output = unknown> {
   readonly "~standard": {
     readonly types?: { readonly output: Output } | undefined;
@@ -51,11 +51,18 @@ export interface Handlers<Inputs = Record<string, unknown>> {
 
 const standardOf = (input: object) => ("~standard" in input ? (input as StandardSchema)["~standard"] : undefined);
 
+function jsonSchemaOf(tool: string, input: object): JsonSchema {
+  const standard = standardOf(input);
+  if (!standard) return input as JsonSchema;
+  if (standard.jsonSchema) return standard.jsonSchema.input({ target: "draft-2020-12" });
+  throw new TypeError(`The input of the tool ${tool} cannot describe itself. Use zod 4.2 or later, or a JSON Schema.`);
+}
+
 export function specsOf(tools: Record<string, ClientTool>): ClientToolSpec[] {
   return Object.entries(tools).map(([name, { description, input, readOnly }]) => ({
     name,
     description,
-    input_schema: standardOf(input)?.jsonSchema.input({ target: "draft-2020-12" }) ?? (input as JsonSchema),
+    input_schema: jsonSchemaOf(name, input),
     read_only: readOnly,
   }));
 }

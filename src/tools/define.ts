@@ -7,8 +7,13 @@ import type { Schema, Tool } from "./types.ts";
 
 export const TOOL_NAME = /^[A-Za-z_][\w-]{0,127}$/;
 
-type AnySchema = z.core.$ZodType | JsonSchema;
-type ArgsOf<Input> = Input extends z.core.$ZodType ? z.output<Input> : Record<string, unknown>;
+/** Zod's own types name its minor version, so they would refuse a schema from the application's copy. */
+interface ZodSchema<Output = unknown> {
+  readonly _zod: { readonly output: Output };
+}
+
+type AnySchema = ZodSchema | JsonSchema;
+type ArgsOf<Input> = Input extends ZodSchema<infer Output> ? Output : Record<string, unknown>;
 
 /** What a tool's function is told about its call. */
 export interface ToolContext {
@@ -36,8 +41,13 @@ export interface ToolDefinition<Input extends AnySchema = AnySchema> {
   run(args: ArgsOf<Input>, context: ToolContext): unknown;
 }
 
-function schemaOf(schema: AnySchema, io: "input" | "output"): Schema<unknown> {
-  return "_zod" in schema ? zodSchema(schema as z.core.$ZodType, io) : jsonSchema(schema);
+function schemaOf(tool: string, schema: AnySchema, io: "input" | "output"): Schema<unknown> {
+  if ("_zod" in schema) return zodSchema(schema as z.core.$ZodType, io);
+  // Read as a JSON Schema, zod 3's or another library's object would let any argument through.
+  if (Object.keys(schema).includes("~standard")) {
+    throw new SetupError(`The ${io} of the tool ${tool} is not from zod 4. Use that, or convert it to a JSON Schema.`);
+  }
+  return jsonSchema(schema);
 }
 
 /**
@@ -68,8 +78,8 @@ export function defineTool<Input extends AnySchema>(definition: ToolDefinition<I
     group: "custom",
     needs: [],
     readOnly,
-    input: schemaOf(input, "input"),
-    output: output && schemaOf(output, "output"),
+    input: schemaOf(name, input, "input"),
+    output: output && schemaOf(name, output, "output"),
     run: (args, context) => definition.run(args as ArgsOf<Input>, context),
   };
 }
