@@ -12,6 +12,7 @@ const COMMANDS = new Map<string, () => Promise<{ command: Command }>>([
   ["mcp", () => import("./commands/mcp.ts")],
   ["agent", () => import("./commands/agent.ts")],
   ["undo", () => import("./commands/undo.ts")],
+  ["bench", () => import("./commands/bench.ts")],
 ]);
 
 const FAILED = 1;

@@ -1,0 +1,31 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import type { BenchTool } from "./types.ts";
+
+export const TOOL_COUNT = 50;
+export const INPUT = z.object({ n: z.number() });
+export const INPUT_JSON = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
+
+export const ROWS = Array.from({ length: 20_000 }, (_, id) => ({
+  id,
+  region: `region ${id % 17}`,
+  status: id % 3 ? "paid" : "open",
+  amount: (id * 7919) % 1000,
+  customer: `customer ${id}`,
+}));
+
+const USED: BenchTool[] = [
+  { name: "echo", description: "Returns its arguments", run: (args) => args },
+  { name: "wait", description: "Returns n after n milliseconds", run: ({ n }) => sleep(n, n) },
+  { name: "rows", description: "Returns the first n orders", run: ({ n }) => ROWS.slice(0, n) },
+];
+
+/** The tools that programs call, and as many others as make up the count. */
+export function benchTools(count = TOOL_COUNT): BenchTool[] {
+  const others = Array.from({ length: count - USED.length }, (_, index) => ({
+    name: `lookup_${index}`,
+    description: `Looks up a record by its number in table ${index}`,
+    run: ({ n }: { n: number }) => ({ table: index, n }),
+  }));
+  return [...USED, ...others];
+}
