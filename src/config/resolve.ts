@@ -54,6 +54,7 @@ export async function resolveConfig(given: Settings): Promise<Config> {
   const scripts = await hookScripts({ workspace, hooks, claudeHooks });
   return {
     permissions: {},
+    protect: [],
     confineCommands: "auto",
     profiles: {},
     tokens: [],
@@ -64,7 +65,7 @@ export async function resolveConfig(given: Settings): Promise<Config> {
     ...settings,
     workspace,
     dataDir: await makeDataDir(absolute(settings.dataDir ?? defaultDataDir(workspace)), workspace),
-    protect: [...(settings.protect ?? []), ...scripts],
+    hookScripts: scripts,
     hooks,
     claudeHooks,
     mcpConfig: (settings.mcpConfig ?? []).map(absolute),

@@ -107,4 +107,6 @@ type Optional = "database" | "search";
 export interface Config extends Required<Omit<Settings, Optional | "limits" | "codemode">>, Pick<Settings, Optional> {
   limits: Limits;
   codemode: { enabled: boolean };
+  /** The scripts that hooks plainly run. They are protected without being listed. */
+  hookScripts: string[];
 }

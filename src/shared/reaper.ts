@@ -30,6 +30,15 @@ export function newTreeMark(): string {
   return `${PROCESS_MARK}.${trees++}`;
 }
 
+/** Sends a signal to a process, or with a negative id to a group. It may have ended already. */
+export function signalProcess(id: number, signal: NodeJS.Signals): boolean {
+  try {
+    return process.kill(id, signal);
+  } catch {
+    return false;
+  }
+}
+
 let reaper: Socket | undefined;
 let watched = 0;
 

@@ -1,14 +1,16 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { internalsOf } from "../../src/internals.ts";
 import { probeConfinement } from "../../src/policy/confinement/index.ts";
 import { LOCAL_CALLER } from "../../src/runtime/types.ts";
+import { link } from "../support/policy.ts";
 import { later, startRuntime, tempDir } from "../support/runtime.ts";
-import { canConfine, eventually } from "../tools/shell/support.ts";
+import { startService } from "../support/service.ts";
+import { canConfine, eventually, processesIn } from "../tools/shell/support.ts";
 
 function stubEnv(name, value) {
   vi.stubEnv(name, value);
@@ -119,6 +121,60 @@ describe.skipIf(!canConfine)("a confined command", async () => {
     writeFileSync(join(workspace, "sub/go"), "");
     expect((await slow).exit_code).toBe(1);
     expect(existsSync(join(workspace, "later"))).toBe(false);
+  });
+
+  test("a placeholder that a killed service left is removed by the next command", async () => {
+    const config = { protect: ["later"], permissions: { allow: { run: true, write: true } } };
+    const service = await startService({ config });
+    const { workspace } = service;
+    const code = 'await tools.bash({ command: "touch began; sleep 60", run_in_background: true })';
+    await service.run(code, { session: "s", interactive: true });
+    await eventually(() => expect(existsSync(join(workspace, "began"))).toBe(true));
+    await service.stop("SIGKILL");
+    await eventually(() => expect(processesIn(workspace)).toEqual([]));
+    expect(existsSync(join(workspace, "later"))).toBe(true);
+    expect(await (await confined({ ...config, workspace })).bash("touch later/x")).toMatchObject({ exit_code: 1 });
+    expect(existsSync(join(workspace, "later"))).toBe(false);
+  });
+
+  describe("beside protected links", async () => {
+    const workspace = tempDir({ "lib/check.sh": "exit 0", "bin/other": "", "docs/a.md": "a", "conf/x.json": "{}" });
+    const at = (path) => join(workspace, path);
+    execFileSync("git", ["init", "-q", "--template="], { cwd: workspace });
+    const links = { "b.md": "docs/a.md", "deep/door": "../conf", ".git/hooks": "../docs" };
+    link(workspace, { ...links, "bin/check.sh": "../lib/check.sh" });
+    const { bash } = await confined({
+      workspace,
+      protect: ["b.md", "deep/door/x.json"],
+      hooks: { PreToolUse: [{ hooks: [{ type: "command", command: "sh bin/check.sh" }] }] },
+      permissions: { allow: { run: true, write: true } },
+    });
+
+    test("cannot replace the link to a hook's script, even for a moment", async () => {
+      const { stdout } = await bash("rm bin/check.sh; mv bin old; echo free > bin/other; readlink bin/check.sh");
+      expect([stdout, readFileSync(at("bin/other"), "utf8")]).toEqual(["../lib/check.sh\n", "free\n"]);
+    });
+
+    test("finds other links, and git's redirections, put back when it ends", async () => {
+      const paths = [...Object.keys(links), ".git/commondir", ".git/config.worktree"].join(" ");
+      const result = await bash(`mv deep old; git status -s && for p in ${paths}; do rm -f $p; echo mine > $p; done`);
+      expect(result.exit_code).toBe(0);
+      expect(Object.keys(links).map((path) => readlinkSync(at(path)))).toEqual(Object.values(links));
+      expect([".git/commondir", ".git/config.worktree", "old"].map(at).filter(existsSync)).toEqual([]);
+      const aside = readdirSync(workspace).find((name) => name.startsWith("b.md.refused-"));
+      expect(readFileSync(at(aside), "utf8")).toBe("mine\n");
+    });
+
+    test("gains nothing by starting while another command has a link replaced", async () => {
+      const until = (name) => `until [ -e ${name} ]; do sleep 0.02; done`;
+      const first = bash(`rm b.md; touch b.md one; ${until("two")}`);
+      await eventually(() => expect(existsSync(at("one"))).toBe(true));
+      const second = bash(`touch two; ${until("three")}; rm b.md; touch b.md`);
+      await first;
+      writeFileSync(at("three"), "");
+      await second;
+      expect(readlinkSync(at("b.md"))).toBe("docs/a.md");
+    });
   });
 
   test("stays in the folder of a sandboxed session", async () => {

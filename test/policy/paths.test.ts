@@ -281,7 +281,7 @@ describe("what a confined command sees", () => {
     );
   }
 
-  test("restrictions are mounts, under folders that cannot be renamed", async () => {
+  test("restrictions are mounts", async () => {
     const settings = {
       dataDir: "ws/state",
       protect: ["ci/check.sh"],
@@ -294,13 +294,11 @@ describe("what a confined command sees", () => {
     const files = { "ws/a/b/.env": "", "ws/.git/config": "", "ws/ci/check.sh": "" };
     expect(await mounts(settings, { files })).toEqual([
       "write .",
-      "write ./.git",
+      "read ./.git/commondir",
       "read ./.git/config",
+      "read ./.git/config.worktree",
       "read ./.git/hooks",
-      "write ./a",
-      "write ./a/b",
       "hidden ./a/b/.env",
-      "write ./ci",
       "read ./ci/check.sh",
       "read ./docs",
       "hidden ./notes",

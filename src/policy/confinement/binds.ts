@@ -1,15 +1,13 @@
-import { lstatSync, type Stats } from "node:fs";
-import { dirname } from "node:path";
-import { isShown, type Mount, MountTable, upFrom } from "./mounts.ts";
+import type { Stats } from "node:fs";
+import { isGitSettings } from "../paths/guards.ts";
+import { entryAt, upFrom } from "../paths/real-path.ts";
+import { isShown, type Mount, MountTable } from "./mounts.ts";
 import { holdPlaceholder, isPlaceholder } from "./placeholders.ts";
+import { holdWatch, watch } from "./watch.ts";
 
 function statsOf(path: string): Stats | undefined {
-  try {
-    const stats = lstatSync(path);
-    return isPlaceholder(path, stats) ? undefined : stats;
-  } catch {
-    return undefined;
-  }
+  const stats = entryAt(path);
+  return stats && isPlaceholder(path, stats) ? undefined : stats;
 }
 
 /** Turns mounts, parents first, into bubblewrap's arguments. */
@@ -18,7 +16,7 @@ export class Binds {
   readonly view = new MountTable();
   readonly #args: string[] = [];
   readonly #emptied: string[] = [];
-  readonly #releases: (() => void)[] = [];
+  readonly #releases: (() => void)[] = [holdWatch()];
 
   constructor() {
     this.#addKernelFolders();
@@ -32,7 +30,7 @@ export class Binds {
     }
     if (mode === around || (mode === "hidden" && !isShown(around))) return;
     const stats = statsOf(path);
-    if (around === "write") this.#guard(path, stats);
+    if (around === "write") this.#guard(path);
     // A link cannot be mounted on. What it leads to is seen under the rules of its own path.
     if (!stats || stats.isSymbolicLink()) return;
     if (mode !== "hidden") this.#mount(path, mode, mode === "write" ? "--bind" : "--ro-bind", path, path);
@@ -53,18 +51,19 @@ export class Binds {
   }
 
   /** Keeps a path in a writable tree from being created, or from being swapped by renaming a folder above it. */
-  #guard(target: string, exists: Stats | undefined): void {
-    const steps = [...upFrom(exists ? dirname(target) : target)];
+  #guard(target: string): void {
+    const steps = [...upFrom(target)];
     const mounted = steps.findIndex((path) => this.view.has(path));
     for (const path of steps.slice(0, mounted).reverse()) {
       const stats = statsOf(path);
-      if (stats?.isDirectory()) {
+      if (stats?.isSymbolicLink() || (!stats && isGitSettings(path))) watch(path);
+      else if (!stats) this.#reserve(path);
+      else if (path === target) return;
+      else if (stats.isDirectory()) {
         // A mount point can be neither renamed nor removed.
         this.#mount(path, "write", "--bind", path, path);
         continue;
-      }
-      if (!stats) this.#reserve(path);
-      else if (!stats.isSymbolicLink()) this.#mount(path, "read", "--ro-bind", path, path);
+      } else this.#mount(path, "read", "--ro-bind", path, path);
       return;
     }
   }

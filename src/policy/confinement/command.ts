@@ -1,10 +1,11 @@
 import { realpathSync } from "node:fs";
 import { readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
+import { within } from "../paths/real-path.ts";
 import type { CheckedCommand } from "../types.ts";
 import { Binds } from "./binds.ts";
 import { findInstallations, type Installations } from "./installations.ts";
-import { contains, MountTable } from "./mounts.ts";
+import { MountTable } from "./mounts.ts";
 import { ISOLATION } from "./system.ts";
 
 /** Where other programs keep their sockets and scratch files. Only a grant that names one shows the host's. */
@@ -55,7 +56,7 @@ function combine(granted: MountTable, programs: Iterable<string>, workspace: str
   table.set(home, "private");
   const denials = granted.list().filter(({ path, mode }) => mode === "hidden" && path !== "/");
   for (const path of programs) {
-    const isDenied = denials.some((denial) => contains(denial.path, path));
+    const isDenied = denials.some((denial) => within(denial.path, path));
     if (!isDenied) table.set(path, granted.modeOf(path) === "write" ? "write" : "read");
   }
   for (const { path, mode } of granted.list()) table.set(path, mode);

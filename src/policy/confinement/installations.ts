@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { contains } from "./mounts.ts";
+import { existingRealPath, linkTarget, namesIn, within } from "../paths/real-path.ts";
 import { PACKAGE_STORES } from "./system.ts";
 
 const SYSTEM = [
@@ -38,23 +38,13 @@ export interface Installations {
   readonly links: ReadonlyMap<string, string>;
 }
 
-function attempt<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
-const realOf = (path: string) => attempt(() => realpathSync.native(path));
-
 /** Adds every link that is crossed on the way to a path, which must exist. */
 function addLinks(path: string, links: Map<string, string>): void {
   const folder = dirname(path);
   if (folder === path) return;
   addLinks(folder, links);
-  const link = join(realOf(folder) ?? folder, basename(path));
-  const target = attempt(() => readlinkSync(link));
+  const link = join(existingRealPath(folder) ?? folder, basename(path));
+  const target = linkTarget(link);
   if (target === undefined || links.has(link)) return;
   links.set(link, target);
   addLinks(resolve(dirname(link), target), links);
@@ -77,23 +67,24 @@ export function findInstallations(searchPath: string, workspace: string, home: s
   const paths = new Set<string>();
   const links = new Map<string, string>();
   const show = (path: string) => {
-    const real = realOf(path);
+    const real = existingRealPath(path);
     if (!real) return;
     paths.add(real);
     addLinks(path, links);
   };
   // What lies in the workspace is for the grants to show, and a link planted there must not widen the view.
-  const isOutside = (path: string) => !contains(workspace, realOf(dirname(path)) ?? path) && !contains(workspace, path);
+  const isOutside = (path: string) =>
+    !within(workspace, existingRealPath(dirname(path)) ?? path) && !within(workspace, path);
   const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && isOutside(resolve(folder)));
   const programs = folders.flatMap((folder) => LINKED_PROGRAMS.map((name) => join(folder, name))).filter(existsSync);
 
-  const languages = (attempt(() => readdirSync("/etc")) ?? []).filter((name) => LANGUAGE_SETTINGS.test(name));
+  const languages = namesIn("/etc").filter((name) => LANGUAGE_SETTINGS.test(name));
   for (const path of [...SYSTEM, ...[...SETTINGS, ...languages].map((name) => `/etc/${name}`)]) show(path);
   for (const path of [...folders, ...programs, process.execPath]) {
-    const real = realOf(path);
+    const real = existingRealPath(path);
     if (!real) continue;
     const folder = folders.includes(path) ? real : dirname(real);
-    if (contains(folder, home) || contains(folder, workspace)) {
+    if (within(folder, home) || within(folder, workspace)) {
       if (folder !== real) show(path);
       continue;
     }

@@ -1,3 +1,4 @@
+import { upFrom, within } from "../paths/real-path.ts";
 import type { CheckedCommand } from "../types.ts";
 
 type Granted = Awaited<ReturnType<CheckedCommand["mounts"]>>[number];
@@ -6,16 +7,6 @@ type Granted = Awaited<ReturnType<CheckedCommand["mounts"]>>[number];
 export interface Mount {
   readonly path: string;
   readonly mode: Granted["mode"] | "private";
-}
-
-export function contains(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? "/" : `${folder}/`);
-}
-
-/** A path, then each folder above it. */
-export function* upFrom(path: string): Generator<string> {
-  for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1)) yield path.slice(0, end);
-  yield "/";
 }
 
 /** A view of the file system, in which the nearest mount at or above a path decides. The rest is hidden. */
@@ -28,7 +19,7 @@ export class MountTable {
 
   /** Sets the whole subtree, whatever was set below. */
   override(path: string, mode: Mount["mode"]): void {
-    for (const earlier of this.#modes.keys()) if (contains(path, earlier)) this.#modes.delete(earlier);
+    for (const earlier of this.#modes.keys()) if (within(path, earlier)) this.#modes.delete(earlier);
     this.set(path, mode);
   }
 

@@ -2,24 +2,17 @@
 // stands there for as long as any command needs it. Each holder, in whatever process, keeps a folder of its own inside:
 // the last one to leave is the only one whose rmdir succeeds, and rmdir can never take a user's file with it.
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, rmdirSync, type Stats, statSync } from "node:fs";
+import { mkdirSync, rmdirSync, type Stats, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { systemCode } from "../../shared/errors.ts";
+import { namesIn } from "../paths/real-path.ts";
 
 /** With the sticky bit, which tells a placeholder from a user's empty folder from the moment it is made. */
 const MODE = 0o1700;
 const HOLDER = /^\.codemode-(\w+)-(\d+)-\d+$/;
 const HOST = createHash("sha256").update(hostname()).digest("hex").slice(0, 8);
 let holds = 0;
-
-function namesIn(path: string): string[] {
-  try {
-    return readdirSync(path);
-  } catch {
-    return [];
-  }
-}
 
 export function isPlaceholder(path: string, stats: Stats): boolean {
   return stats.isDirectory() && (stats.mode & 0o1777) === MODE && namesIn(path).every((name) => HOLDER.test(name));

@@ -3,7 +3,7 @@ import { ToolError } from "../../shared/errors.ts";
 import { brief, type Ledger } from "../ledger.ts";
 import type { CheckedPath } from "../types.ts";
 import type { PathKind, PathPolicy } from "./path-policy.ts";
-import { below, existingRealPath, startingAt, trace, within } from "./real-path.ts";
+import { below, child, entryAt, existingRealPath, startingAt, trace, within } from "./real-path.ts";
 
 const MAX_PATH_CHARS = 4096;
 
@@ -36,6 +36,11 @@ export function checkPath<Kind extends PathKind>(
   finalLink: "follow" | "keep" = "follow",
 ): CheckedPath<Kind> {
   assertPathText(given);
+  // Taken as typed, it would make a folder named ~, which is dangerous to remove from a shell.
+  if (/^~(\/|$)/.test(given) && !entryAt(child(cwd, "~"))) {
+    const remedy = "Give an absolute path, or one from the working directory; ./~ is a folder of that name.";
+    throw new ToolError("invalid_arguments", `${brief(given)}: ~ does not stand for the home folder here. ${remedy}`);
+  }
   // The system sees a lone surrogate as U+FFFD, so the rules must too.
   const absolute = startingAt(cwd, given.toWellFormed());
   const existing = finalLink === "follow" ? existingRealPath(absolute) : undefined;

@@ -24,17 +24,25 @@ export function gitControl(path: string): string | undefined {
   return folded.at(-1) === ".git" ? path : undefined;
 }
 
+/** Whether it is a control that git reads as a file, and so cannot be held by an empty folder. */
+export function isGitSettings(path: string): boolean {
+  return gitControl(path) === path && !/\/(hooks|\.git)$/.test(path);
+}
+
 export class Guards {
   readonly dataDir: string;
   /** Never written, whatever the grants. */
   readonly fixed: readonly PathRule[];
+  /** Those of them that may be run at any moment. */
+  readonly scripts: readonly PathRule[];
   /** The workspace's own hooks and config, which may be links to elsewhere. */
   readonly git: readonly PathRule[];
 
-  constructor({ workspace, dataDir, protect, mcpConfig, claudeHooks }: Config) {
+  constructor({ workspace, dataDir, protect, mcpConfig, claudeHooks, hookScripts }: Config) {
     this.dataDir = dataDir;
     const forbid = (entry: string) => new PathRule(entry, workspace, "forbids");
-    this.fixed = [...protect, ...mcpConfig, ...claudeHooks].map(forbid);
+    this.scripts = hookScripts.map(forbid);
+    this.fixed = [...[...protect, ...mcpConfig, ...claudeHooks].map(forbid), ...this.scripts];
     this.git = ["hooks", "config"].map((name) => forbid(child(".git", name)));
   }
 

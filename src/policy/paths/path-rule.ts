@@ -105,6 +105,11 @@ export class PathRule {
     );
   }
 
+  /** Where the links lie through which a rule that forbids reaches its paths. */
+  links(): readonly string[] {
+    return this.#resolved().links;
+  }
+
   /** The real paths at the top of what it covers today. */
   async expand(): Promise<string[]> {
     const found: string[] = [];

@@ -1,5 +1,5 @@
 // These calls are synchronous on purpose: each takes a few microseconds, far less than a trip to the thread pool.
-import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 
 const MAX_LINKS = 40;
@@ -12,6 +12,12 @@ export function within(root: string, path: string): boolean {
 /** What is left of `path` below `root`, which holds it. */
 export function below(root: string, path: string): string {
   return path.slice(root === "/" ? 1 : root.length + 1);
+}
+
+/** A path, then each folder above it. */
+export function* upFrom(path: string): Generator<string> {
+  for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1)) yield path.slice(0, end);
+  yield "/";
 }
 
 export function child(folder: string, name: string): string {
@@ -29,6 +35,14 @@ export function entryAt(path: string): Stats | undefined {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
+  }
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
   }
 }
 
@@ -58,7 +72,7 @@ export function trace(absolute: string, finalLink: "follow" | "keep" = "follow")
   return { real, links, looped: false };
 }
 
-function linkTarget(path: string): string | undefined {
+export function linkTarget(path: string): string | undefined {
   if (!entryAt(path)?.isSymbolicLink()) return undefined;
   try {
     return readlinkSync(path);

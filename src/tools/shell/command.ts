@@ -5,11 +5,11 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { messageOf, systemCode, ToolError } from "../../shared/errors.ts";
-import { killWithThisProcess } from "../../shared/reaper.ts";
+import { killWithThisProcess, signalProcess } from "../../shared/reaper.ts";
 import { type CommandSpec, type Launch, RELAY_FD, STATUS_FD } from "./launch.ts";
 import type { Output } from "./output.ts";
 import { takePipe } from "./pipes.ts";
-import { ProcessTree, signalProcess, untilEnded } from "./process-tree.ts";
+import { ProcessTree, untilEnded } from "./process-tree.ts";
 
 /** Between SIGTERM and SIGKILL: enough to remove a lock file. */
 const GRACE_MS = 500;

@@ -1,6 +1,6 @@
 import { readdir, readFile, readlink } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { newTreeMark, TREE_VARIABLE } from "../../shared/reaper.ts";
+import { newTreeMark, signalProcess, TREE_VARIABLE } from "../../shared/reaper.ts";
 
 /** Too short a time for the system's process ids to go full circle. */
 const BRIEF_MS = 1000;
@@ -9,15 +9,6 @@ const LISTENING = "0A";
 
 const readProc = (path: string) => readFile(`/proc/${path}`, "latin1").catch(() => "");
 const listProc = (path: string) => readdir(`/proc/${path}`).catch(() => []);
-
-/** Sends a signal to a process, or with a negative id to a group. It may have ended already. */
-export function signalProcess(id: number, signal: NodeJS.Signals): boolean {
-  try {
-    return process.kill(id, signal);
-  } catch {
-    return false;
-  }
-}
 
 /** Waits, for a bounded time, until a process that is not our child has ended. */
 export async function untilEnded(pid: number): Promise<void> {

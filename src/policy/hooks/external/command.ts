@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { formatBytes } from "../../../shared/limits.ts";
-import { killWithThisProcess } from "../../../shared/reaper.ts";
+import { killWithThisProcess, signalProcess } from "../../../shared/reaper.ts";
 import { type Reply, readReply } from "./reply.ts";
 
 const MAX_STDERR_BYTES = 64 * 1024;
@@ -32,14 +32,6 @@ function start({ command, args, cwd, env }: HookCommand) {
     : spawn("/bin/sh", ["-c", command], options);
 }
 
-function killGroup(group: number): void {
-  try {
-    process.kill(-group, "SIGKILL");
-  } catch {
-    // It has already ended.
-  }
-}
-
 async function execute(command: HookCommand, input: string, maxBytes: number, signal: AbortSignal): Promise<Exit> {
   const child = start(command);
   const { promise, resolve, reject } = Promise.withResolvers<void>();
@@ -48,7 +40,7 @@ async function execute(command: HookCommand, input: string, maxBytes: number, si
   if (group === undefined) await promise;
   const forget = killWithThisProcess(group as number);
   const stop = (cause: unknown) => {
-    killGroup(group as number);
+    signalProcess(-(group as number), "SIGKILL");
     reject(cause);
   };
   const abort = () => stop(signal.reason);

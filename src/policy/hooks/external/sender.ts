@@ -1,6 +1,9 @@
 import { basename } from "node:path";
 import type { Config, HookHandler } from "../../../shared/config.ts";
+import { Gate } from "../../../shared/gate.ts";
 import { withoutSecrets } from "../../commands/environment.ts";
+import { pathFolders } from "../../commands/program-rule.ts";
+import { realPath, within } from "../../paths/real-path.ts";
 import { scriptOf } from "../scripts.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../step.ts";
 import { askCommand } from "./command.ts";
@@ -30,37 +33,18 @@ function headersOf({ headers = {}, allowedEnvVars }: Handler & { type: "http" })
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, expand(value)]));
 }
 
-/** First come, first served. Resolves to what gives the turn back. */
-function createTurns(count: number): (signal: AbortSignal) => Promise<() => void> {
-  const waiting = new Set<() => void>();
-  let free = count;
-  const release = () => {
-    const [next] = waiting;
-    if (next) next();
-    else free++;
-  };
-  return (signal) =>
-    new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      if (free > 0) {
-        free--;
-        return resolve(release);
-      }
-      const leave = () => {
-        waiting.delete(leave);
-        signal.removeEventListener("abort", leave);
-        if (signal.aborted) reject(signal.reason);
-        else resolve(release);
-      };
-      waiting.add(leave);
-      signal.addEventListener("abort", leave);
-    });
+/** `npx` and `npm start` put the workspace's programs first, where a tool could plant a `node` or a `jq` for a hook to run. */
+function searchPath(workspace: string): string {
+  const isPlanted = (folder: string) => within(workspace, folder) || within(workspace, realPath(folder));
+  return pathFolders()
+    .sort((a, b) => Number(isPlanted(a)) - Number(isPlanted(b)))
+    .join(":");
 }
 
 /** A program can make hundreds of calls at once, so hooks queue. A hook's time starts when its turn does. */
 export function createSender(config: Config): Send {
   const { workspace, limits } = config;
-  const turns = { command: createTurns(limits.concurrentCommands), http: createTurns(limits.concurrentCalls) };
+  const turns = { command: new Gate(limits.concurrentCommands), http: new Gate(limits.concurrentCalls) };
   // A reply may carry a whole value, escaped, in an envelope.
   const maxBytes = 2 * limits.valueBytes + 64 * 1024;
 
@@ -69,12 +53,12 @@ export function createSender(config: Config): Send {
     if (handler.type === "http")
       return askUrl({ url: handler.url, headers: headersOf(handler) }, input, maxBytes, signal);
     // Always the workspace: in a session's own folder, ./check.sh could be a script that the session wrote.
-    const env = { ...withoutSecrets(config), ...handler.env, CLAUDE_PROJECT_DIR: workspace, PWD: workspace };
+    const inherited = { ...withoutSecrets(config), PATH: searchPath(workspace) };
+    const env = { ...inherited, ...handler.env, CLAUDE_PROJECT_DIR: workspace, PWD: workspace };
     return askCommand({ command: handler.command, args: handler.args, cwd: workspace, env }, input, maxBytes, signal);
   }
 
-  return async (handler, input, signal) => {
-    const release = await turns[handler.type](signal);
+  async function askInTime(handler: Handler, input: object, signal: AbortSignal): Promise<Reply> {
     const seconds = handler.timeout ?? DEFAULT_TIMEOUT_SECONDS;
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(new Error(`it gave no answer within ${seconds} s`)), seconds * 1000);
@@ -82,7 +66,8 @@ export function createSender(config: Config): Send {
       return await ask(handler, `${JSON.stringify(input)}\n`, AbortSignal.any([signal, deadline.signal]));
     } finally {
       clearTimeout(timer);
-      release();
     }
-  };
+  }
+
+  return (handler, input, signal) => turns[handler.type].run(() => askInTime(handler, input, signal), signal);
 }
