@@ -15,6 +15,7 @@ describe("translation", async () => {
   let seen = [];
   let answer = {};
   const server = createServer(async (request, response) => {
+    if (request.method === "GET") return response.end("a secret page");
     const input = await json(request);
     if (input.hook_event_name === "PreToolUse") seen.push([input.tool_name, input.tool_input]);
     response.end(JSON.stringify({ hookSpecificOutput: answer[input.hook_event_name]?.(input) }));
@@ -22,15 +23,20 @@ describe("translation", async () => {
   await once(server, "listening");
   later(() => server.close().closeAllConnections());
 
-  const groups = [{ matcher: "*", hooks: [{ type: "http", url: `http://127.0.0.1:${server.address().port}/` }] }];
+  const url = `http://127.0.0.1:${server.address().port}/`;
+  const groups = [{ matcher: "*", hooks: [{ type: "http", url }] }];
   const workspace = tempDir();
   const runtime = await startRuntime({
     workspace,
     confineCommands: "off",
-    permissions: { allow: { write: true, run: true, net: ["localhost:1"] } },
+    permissions: { allow: { write: true, run: true, net: ["localhost:1", new URL(url).host] } },
+    search: { provider: "searxng", baseUrl: url },
+    models: { main: { provider: "openai-compatible", name: "none", baseUrl: url } },
+    profiles: { t: {} },
     claudeHooks: [settingsFile({ hooks: { PreToolUse: groups, PostToolUse: groups } })],
   });
   const [f, g] = [join(workspace, "f"), join(workspace, "g")];
+  const questions = [{ question: "Which?", options: [{ label: "a" }, { label: "b" }] }];
   const call = (tool, args) => runtime.call(tool, args, { session: "s" });
   const rewriting = (change) => ({
     PreToolUse: ({ tool_input }) => ({ updatedInput: { ...tool_input, ...change(tool_input) } }),
@@ -60,11 +66,47 @@ describe("translation", async () => {
     ],
     ["search_files", { pattern: "*", path: "g" }, [["Glob", { pattern: "*", path: g }]]],
     ["fetch_url", { url: "http://localhost:1/" }, [["WebFetch", { url: "http://localhost:1/", prompt: "" }]]],
+    ["grep_files", { pattern: "a", path: "f" }, [["Grep", { pattern: "a", path: f }]]],
+    ["find", { pattern: "*.ts", limit: 1 }, [["Glob", { pattern: "*.ts", path: workspace }]]],
+    ["list_directory", {}, [["Glob", { pattern: "**/*", path: workspace }]]],
+    ["delete_file", { path: "f" }, [["Write", { file_path: f, content: "" }]]],
+    [
+      "web_fetch",
+      { url: "http://localhost:1/", prompt: "p" },
+      [["WebFetch", { url: "http://localhost:1/", prompt: "p" }]],
+    ],
+    ["web_search", { query: "q", limit: 2 }, [["WebSearch", { query: "q" }]]],
+    [
+      "agent",
+      { description: "d", prompt: "p", type: "t" },
+      [["Agent", { description: "d", prompt: "p", subagent_type: "t" }]],
+    ],
+    ["ask_user", { questions }, [["AskUserQuestion", { questions }]]],
+    [
+      "task_output",
+      { task_id: "t", block: true, timeout: 1.5 },
+      [["TaskOutput", { task_id: "t", block: true, timeout: 1500 }]],
+    ],
+    ["task_stop", { task_id: "t" }, [["TaskStop", { task_id: "t" }]]],
+    [
+      "preview",
+      { action: "start", command: "npm start" },
+      [["Bash", { command: "npm start", run_in_background: true }]],
+    ],
     ["echo", { a: 1 }, [["echo", { a: 1 }]]],
   ])("%s is told in Claude Code's terms", async (tool, args, expected) => {
     answer = { PreToolUse: () => ({ permissionDecision: "deny" }) };
-    expect(await outcome(call(tool, args))).toBe("hook_denied");
+    const code = `await tools.${tool}(${JSON.stringify(args)})`;
+    expect((await runtime.run({ code, session: "s", interactive: true })).error).toMatchObject({ code: "hook_denied" });
     expect(seen).toEqual(expected);
+  });
+
+  test("a move is told as a read and two writes, and each path can be rewritten", async () => {
+    answer = rewriting(({ file_path }) => ({ file_path: file_path.replace(/asked$/, "given") }));
+    expect(await call("move_file", { source: "f", destination: "asked" })).toEqual({ path: "given" });
+    const written = (name) => ["Write", { file_path: join(workspace, name), content: "" }];
+    expect(seen).toEqual([["Read", { file_path: f }], written("f"), written("asked")]);
+    await call("delete_file", { path: "given" });
   });
 
   test("each edit of a call is told, and rewritten, on its own", async () => {
@@ -95,7 +137,15 @@ describe("translation", async () => {
     expect(await call("read_file", { path: "f" })).toEqual({ content: "one *** two\n", truncated: false });
     expect(await call("grep", { pattern: "one" })).toEqual([{ path: "f", line: 1, text: "one *** two" }]);
     expect(await call("bash", { command: "cat f" })).toMatchObject({ stdout: "one *** two\n", exit_code: 0 });
+    expect((await call("grep_files", { pattern: "one" })).matches).toEqual([
+      { path: "f", line: 1, text: "one *** two" },
+    ]);
+    expect(await call("run_command", { command: "cat", args: ["f"] })).toMatchObject({ stdout: "one *** two\n" });
+    for (const tool of ["web_fetch", "fetch_url"])
+      expect(await call(tool, { url })).toMatchObject({ status: 200, content: "a *** page" });
     answer = { PostToolUse: () => ({ updatedToolOutput: { filenames: [f] } }) };
+    expect(await call("search_files", { pattern: "*" })).toEqual({ paths: ["f"], truncated: false });
+    expect((await call("list_directory", {})).entries).toEqual([{ path: "f", type: "file" }]);
     expect(await call("find", { pattern: "*" })).toEqual(["f"]);
     expect(await outcome(call("read", { path: "f" }))).toBe("hook_failed");
   });

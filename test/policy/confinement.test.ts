@@ -177,6 +177,29 @@ describe.skipIf(!canConfine)("a confined command", async () => {
     });
   });
 
+  test("is not shown where a link leads that was swapped in while it started, and holds no folder open", async () => {
+    const workspace = tempDir({ "out/a": "inside " });
+    const real = (await probeConfinement("require")).bwrap;
+    if (!execFileSync(real, ["--help"]).includes("--ro-bind-fd")) return console.warn("bubblewrap has no --bind-fd.");
+    const swap = `case "$*" in *swapped*) cd ${workspace}; mv out old; ln -s ${outside} out;; esac; exec ${real} "$@"`;
+    const folder = tempDir({ bwrap: `#!/bin/bash\nPATH=/usr/bin:/bin\n${swap}` });
+    chmodSync(join(folder, "bwrap"), 0o755);
+    stubEnv("PATH", `${folder}:${process.env.PATH}`);
+    const { bash } = await confined({ workspace, permissions: { allow: { run: true, read: ["out"] } } });
+    expect((await bash("find /proc/[0-9]*/fd/ -mindepth 1 -lname '*/out'; cat out/*")).stdout).toBe("inside ");
+    expect((await bash("cat out/* # swapped")).stdout).toBe("inside ");
+  });
+
+  test("can commit in a worktree whose repository is granted, but not change its hooks", async () => {
+    const root = tempDir();
+    const git = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m one";
+    execFileSync("sh", ["-c", `git init -q main && cd main && ${git} && git worktree add -q ../ws`], { cwd: root });
+    const allow = { run: true, read: ["../main/.git"], write: [".", "../main/.git"] };
+    const { bash } = await confined({ workspace: join(root, "ws"), permissions: { allow } });
+    const { stdout } = await bash(`${git} && git rev-list --count HEAD; touch ../main/.git/hooks/pre-commit`);
+    expect([stdout, existsSync(join(root, "main/.git/hooks/pre-commit"))]).toEqual(["2\n", false]);
+  });
+
   test("stays in the folder of a sandboxed session", async () => {
     await internalsOf(runtime).core.sessions.put(LOCAL_CALLER, "boxed", { cwd: "sub" });
     const result = await bash("cat ../package.json a.txt; touch ../escaped inside", { session: "boxed" });

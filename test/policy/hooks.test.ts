@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -220,6 +220,17 @@ describe("commands as hooks", async () => {
       ({ code, message }) => `${code}: ${message}`,
     );
     expect(result).toMatch(new RegExp(`^${expected}`));
+  });
+
+  test("a program that was planted in the workspace does not stand in for a hook's", async () => {
+    for (const name of ["cat", "only-here"])
+      writeFileSync(join(workspace, "ok", name), `echo ${name}`, { mode: 0o755 });
+    vi.stubEnv("PATH", `${workspace}/ok:ok:${process.env.PATH}`);
+    later(() => vi.unstubAllEnvs());
+    scripts({ before: "(cat /dev/null; only-here) > ran" });
+    await runtime.call("echo", {});
+    expect(file("ran")).toBe("only-here\n");
+    for (const name of ["cat", "only-here"]) rmSync(join(workspace, "ok", name));
   });
 
   test("onFailure lets a crash through, but not a denial", async () => {

@@ -6,7 +6,7 @@ import { brief } from "../ledger.ts";
 import { assertPathText, checkPath, type PathScope } from "../paths/check-path.ts";
 import { mountsFor } from "../paths/mounts.ts";
 import type { PathPolicy } from "../paths/path-policy.ts";
-import { realPath, startingAt, within } from "../paths/real-path.ts";
+import { realPath, startingAt } from "../paths/real-path.ts";
 import type { CheckedCommand } from "../types.ts";
 import { judge, type Obstacle } from "../verdict.ts";
 import { commandEnvironment } from "./environment.ts";
@@ -19,13 +19,12 @@ export interface CommandScope extends PathScope {
   readonly rootPaths: PathPolicy;
 }
 
-/** The folders of PATH in which a program cannot have planted a namesake, with the workspace's own last. */
+/** The folders of PATH in which a program cannot have planted a namesake. */
 function trustedFolders(rootPaths: PathPolicy): string[] {
   const everywhere = rootPaths.layers.some(({ rules }) => rules.write.allow?.some((rule) => rule.covers("/")));
-  const inWorkspace = (folder: string) => Number(within(rootPaths.workspace, realPath(folder)));
-  return pathFolders()
-    .filter((folder) => everywhere || !rootPaths.allows("write", realPath(folder)))
-    .sort((a, b) => inWorkspace(a) - inWorkspace(b));
+  return pathFolders(rootPaths.workspace).filter(
+    (folder) => everywhere || !rootPaths.allows("write", realPath(folder)),
+  );
 }
 
 /** `file` is what to start. It is undefined for a listed name that is not installed. */

@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { expandHome } from "../paths/path-rule.ts";
-import { child, realPath, startingAt } from "../paths/real-path.ts";
+import { child, realPath, startingAt, within } from "../paths/real-path.ts";
 
 /** One entry of a list of programs: `*`, a name to find on PATH, or a path. */
 export class ProgramRule {
@@ -26,9 +26,16 @@ function isExecutable(path: string): boolean {
   }
 }
 
-/** The folders of the service's PATH. A relative one would be wherever the command runs, so it does not count. */
-export function pathFolders(): string[] {
-  return (process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(":").filter((folder) => isAbsolute(folder));
+/**
+ * The folders of the service's PATH. A relative one would be wherever the command runs, so it does not count. The
+ * workspace's own come last: `npx` puts them first, where a tool could plant a `node` to be run unconfined.
+ */
+export function pathFolders(workspace: string): string[] {
+  const inWorkspace = (folder: string) => Number(within(workspace, folder) || within(workspace, realPath(folder)));
+  const folders = (process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin")
+    .split(":")
+    .filter((folder) => isAbsolute(folder));
+  return folders.sort((a, b) => inWorkspace(a) - inWorkspace(b));
 }
 
 export function findProgram(name: string, folders: readonly string[]): string | undefined {

@@ -1,8 +1,9 @@
-import type { Stats } from "node:fs";
+import { closeSync, type Stats } from "node:fs";
 import { isGitSettings } from "../paths/guards.ts";
 import { entryAt, upFrom } from "../paths/real-path.ts";
 import { isShown, type Mount, MountTable } from "./mounts.ts";
 import { holdPlaceholder, isPlaceholder } from "./placeholders.ts";
+import { openSource } from "./sources.ts";
 import { holdWatch, watch } from "./watch.ts";
 
 function statsOf(path: string): Stats | undefined {
@@ -14,11 +15,17 @@ function statsOf(path: string): Stats | undefined {
 export class Binds {
   /** What has been mounted so far. */
   readonly view = new MountTable();
+  readonly descriptors: number[] = [];
   readonly #args: string[] = [];
   readonly #emptied: string[] = [];
   readonly #releases: (() => void)[] = [holdWatch()];
+  readonly #installed: ReadonlySet<string>;
+  readonly #firstDescriptor: number | undefined;
 
-  constructor() {
+  /** With a `firstDescriptor`, all but the `installed` paths are mounted from descriptors, numbered from it. */
+  constructor(installed: ReadonlySet<string>, firstDescriptor: number | undefined) {
+    this.#installed = installed;
+    this.#firstDescriptor = firstDescriptor;
     this.#addKernelFolders();
   }
 
@@ -33,7 +40,7 @@ export class Binds {
     if (around === "write") this.#guard(path);
     // A link cannot be mounted on. What it leads to is seen under the rules of its own path.
     if (!stats || stats.isSymbolicLink()) return;
-    if (mode !== "hidden") this.#mount(path, mode, mode === "write" ? "--bind" : "--ro-bind", path, path);
+    if (mode !== "hidden") this.#bind(path, mode);
     else if (stats.isDirectory()) this.#empty(path);
     // Opening this fails, where an empty file would be taken for the real one and perhaps committed.
     else this.#mount(path, mode, "--ro-bind", "/dev/null", path);
@@ -61,11 +68,23 @@ export class Binds {
       else if (path === target) return;
       else if (stats.isDirectory()) {
         // A mount point can be neither renamed nor removed.
-        this.#mount(path, "write", "--bind", path, path);
+        this.#bind(path, "write");
         continue;
-      } else this.#mount(path, "read", "--ro-bind", path, path);
+      } else this.#bind(path, "read");
       return;
     }
+  }
+
+  #bind(path: string, mode: "read" | "write"): void {
+    const option = mode === "write" ? "--bind" : "--ro-bind";
+    if (this.#firstDescriptor === undefined || this.#installed.has(path)) {
+      this.#mount(path, mode, option, path, path);
+      return;
+    }
+    const fd = openSource(path);
+    this.#releases.push(() => closeSync(fd));
+    this.#mount(path, mode, `${option}-fd`, String(this.#firstDescriptor + this.descriptors.length), path);
+    this.descriptors.push(fd);
   }
 
   #reserve(path: string): void {

@@ -15,6 +15,8 @@ const SPARE_HOME = "/run/home";
 export interface Sandbox {
   /** bubblewrap's options. */
   readonly args: readonly string[];
+  /** To hand to bubblewrap, in order, from `firstDescriptor` on. */
+  readonly descriptors: readonly number[];
   /** The command's private home folder. */
   readonly home: string;
   /** Whether a grant or a denial, rather than a private folder, decides what is at a path. */
@@ -64,7 +66,11 @@ function combine(granted: MountTable, programs: Iterable<string>, workspace: str
 }
 
 /** The system's programs, the paths that the grants allow, a private /tmp and home, and nothing else. */
-export async function sandboxFor(command: CheckedCommand, workspace: string): Promise<Sandbox> {
+export async function sandboxFor(
+  command: CheckedCommand,
+  workspace: string,
+  firstDescriptor: number | undefined,
+): Promise<Sandbox> {
   const [mounts, sockets] = await Promise.all([command.mounts(), hostSockets()]);
   const granted = new MountTable();
   for (const { path, mode } of mounts) granted.override(path, mode);
@@ -77,7 +83,7 @@ export async function sandboxFor(command: CheckedCommand, workspace: string): Pr
   const table = combine(granted, paths, workspace, home);
   for (const socket of sockets) if (table.shows(socket)) table.set(socket, "hidden");
 
-  const binds = new Binds();
+  const binds = new Binds(paths, firstDescriptor);
   try {
     for (const mount of table.list()) binds.add(mount);
   } catch (error) {
@@ -95,5 +101,11 @@ export async function sandboxFor(command: CheckedCommand, workspace: string): Pr
     ...["--chdir", command.cwd, "--setenv", "HOME", home],
     ...["--setenv", "TMPDIR", binds.view.modeOf("/tmp") === "read" ? "/dev/shm" : "/tmp"],
   ];
-  return { args, home, covers: (path) => binds.view.modeOf(path) !== "private", release: () => binds.release() };
+  return {
+    args,
+    descriptors: binds.descriptors,
+    home,
+    covers: (path) => binds.view.modeOf(path) !== "private",
+    release: () => binds.release(),
+  };
 }

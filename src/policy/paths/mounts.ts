@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { GIT_CONTROLS } from "./guards.ts";
 import type { PathPolicy } from "./path-policy.ts";
 import { child, entryAt, namesIn, realPath, type Trace, trace, upFrom } from "./real-path.ts";
@@ -18,6 +18,9 @@ function gitControls(folders: readonly string[]): Trace[] {
   });
 }
 
+/** A grant may name a repository's .git itself, as a worktree needs. That does not name its controls. */
+const aroundGit = (path: string) => (basename(path) === ".git" ? dirname(path) : path);
+
 /** What a folder holds, but for its links. */
 function entriesIn(folder: string): string[] {
   const paths = namesIn(folder).map((name) => child(folder, name));
@@ -32,7 +35,7 @@ export async function mountsFor(paths: PathPolicy, cwd: string): Promise<Mount[]
   const granted = await expand(lists.flatMap(({ allow }) => allow ?? []));
   const restrictions = [...lists.flatMap(({ ask, deny }) => [...ask, ...deny]), ...guards.fixed];
   const restricted = await expand(restrictions);
-  const git = gitControls([...new Set([workspace, ...upFrom(cwd), ...granted])]);
+  const git = gitControls([...new Set([workspace, ...upFrom(cwd), ...granted.map(aroundGit)])]);
   const links = new Set([
     ...restrictions.flatMap((rule) => rule.links()),
     ...git.flatMap(({ real, links }) => (paths.allows("write", real) ? [] : links)),

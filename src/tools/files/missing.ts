@@ -77,6 +77,10 @@ export async function notFound(place: Place, access: Access): Promise<ToolError>
   const fault = `${place.shown} does not exist.`;
   const candidates = [...names].filter(([, { isFolder }]) => isFolder || rest.length === 0).map(([name]) => name);
   const similar = (await similarNames(typed, candidates)).map((name) => access.show(join(folder, name, ...rest)));
+  if (names.has(typed) && typed.includes("\ufffd")) {
+    const remedy = "Rename it with a command, matching those bytes with a wildcard.";
+    return new ToolError("not_found", `${place.shown} has bytes in its name that are not UTF-8. ${remedy}`);
+  }
   if (similar.length > 0) {
     return new ToolError("not_found", `${fault} Did you mean ${similar.map(spelled).join(" or ")}?`, { similar });
   }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { pathFolders } from "../../policy/commands/program-rule.ts";
 import type { Config } from "../../shared/config.ts";
 import { SetupError } from "../../shared/errors.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
@@ -31,7 +32,7 @@ export interface ServerSettings {
   trusted: boolean;
 }
 
-const INHERITED = `HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER NODE_EXTRA_CA_CERTS SSL_CERT_FILE
+const INHERITED = `HOME LANG LC_ALL LOGNAME SHELL TERM TMPDIR TZ USER NODE_EXTRA_CA_CERTS SSL_CERT_FILE
   HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy`.split(/\s+/);
 
 /** Fingerprints of the entries through which this process was started, so that none starts itself for ever. */
@@ -91,7 +92,12 @@ function targetOf(entry: unknown, workspace: string): Target {
     type: "stdio",
     command: fill(command),
     args: (args ?? []).map(fill),
-    env: { ...Object.fromEntries(inherited), ...fillAll(env), [LINEAGE]: [...lineage, fingerprint].join(",") },
+    env: {
+      ...Object.fromEntries(inherited),
+      PATH: pathFolders(workspace).join(":"),
+      ...fillAll(env),
+      [LINEAGE]: [...lineage, fingerprint].join(","),
+    },
     cwd: resolve(workspace, fill(cwd ?? ".")),
   };
 }

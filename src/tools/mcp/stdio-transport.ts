@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { messageOf, systemCode } from "../../shared/errors.ts";
-import { killWithThisProcess } from "../../shared/reaper.ts";
+import { killWithThisProcess, signalProcess } from "../../shared/reaper.ts";
 import { OVERFLOW, type TransportState } from "./failure.ts";
 import type { Command } from "./settings.ts";
 
@@ -73,11 +73,7 @@ export class CommandTransport implements Transport, TransportState {
   }
 
   #signal(signal: NodeJS.Signals): void {
-    try {
-      if (this.pid !== undefined) process.kill(-this.pid, signal);
-    } catch {
-      // The group is already empty.
-    }
+    if (this.pid !== undefined) signalProcess(-this.pid, signal);
   }
 
   #read(chunk: Buffer): void {

@@ -60,7 +60,12 @@ export async function startCommand(
       env: { ...spec.checked.env, ...spec.env, ...tree.env },
       extendEnv: false,
       // execa's types know only the descriptors up to 9.
-      stdio: ["ignore", (outPipe?.write ?? "pipe") as 9, (errPipe?.write ?? "pipe") as 9, ...launch.extraStdio],
+      stdio: [
+        "ignore",
+        (outPipe?.write ?? "pipe") as 9,
+        (errPipe?.write ?? "pipe") as 9,
+        ...(launch.extraStdio as 9[]),
+      ],
       buffer: false,
       reject: false,
       killDescendants: true,

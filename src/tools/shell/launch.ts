@@ -3,6 +3,7 @@ import { access, stat } from "node:fs/promises";
 import { delimiter, join, resolve } from "node:path";
 import { sandboxFor } from "../../policy/confinement/command.ts";
 import type { Confinement } from "../../policy/confinement/index.ts";
+import { bindsDescriptors } from "../../policy/confinement/sources.ts";
 import type { CheckedCommand } from "../../policy/types.ts";
 import { ToolError } from "../../shared/errors.ts";
 import { packagePath } from "../../shared/package.ts";
@@ -36,7 +37,7 @@ export interface Launch {
   readonly args: readonly string[];
   readonly confined: boolean;
   readonly relayed: boolean;
-  readonly extraStdio: readonly ("pipe" | Uint8Array)[];
+  readonly extraStdio: readonly ("pipe" | Uint8Array | number)[];
   release(): void;
 }
 
@@ -72,15 +73,16 @@ function tooManyArguments(given: number, forMounts: number): ToolError {
 }
 
 export function createLauncher({ bwrap }: Confinement, workspace: string): (spec: CommandSpec) => Promise<Launch> {
-  let gitIdentity: Promise<string> | undefined;
+  let learned: Promise<[gitIdentity: string, takesDescriptors: boolean]> | undefined;
   return async ({ checked, args, reachable = false }) => {
     await requireStartable(checked);
     if (!bwrap) return { file: checked.program, args, confined: false, relayed: false, extraStdio: [], release() {} };
 
-    gitIdentity ??= readGitIdentity();
-    const gitconfig = new TextEncoder().encode(await gitIdentity);
+    learned ??= Promise.all([readGitIdentity(), bindsDescriptors(bwrap)]);
+    const [gitIdentity, takesDescriptors] = await learned;
     const relayed = reachable && !checked.network;
-    const sandbox = await sandboxFor(checked, workspace);
+    const own = ["pipe", new TextEncoder().encode(gitIdentity), ...(relayed ? ["pipe" as const] : [])] as const;
+    const sandbox = await sandboxFor(checked, workspace, takesDescriptors ? STATUS_FD + own.length : undefined);
     const usualGitconfig = join(sandbox.home, ".gitconfig");
     const all = [
       ...sandbox.args,
@@ -104,7 +106,7 @@ export function createLauncher({ bwrap }: Confinement, workspace: string): (spec
       args: all,
       confined: true,
       relayed,
-      extraStdio: relayed ? ["pipe", gitconfig, "pipe"] : ["pipe", gitconfig],
+      extraStdio: [...own, ...sandbox.descriptors],
       release: sandbox.release,
     };
   };

@@ -111,6 +111,14 @@ describe("read", () => {
     expect(message).toContain(spelling);
   });
 
+  test("explains a leading ~, and a name that is not UTF-8", async () => {
+    const { failure, path } = await folder();
+    expect(await failure("write", { path: "~/a", content: "" })).toMatchObject({ code: "invalid_arguments" });
+    expect(existsSync(path("~"))).toBe(false);
+    writeFileSync(Buffer.from(path("café"), "latin1"), "");
+    expect((await failure("read", { path: "caf\ufffd" })).message).toContain("not UTF-8");
+  });
+
   test("lists the nearest folder when no name is close", async () => {
     const { failure } = await folder({ "lib/a.ts": "", "lib/sub/b.ts": "" });
     expect((await failure("read", { path: "lib/nothing/here.ts" })).message).toContain('"lib", holds a.ts, sub/.');
@@ -259,6 +267,7 @@ describe("walks", () => {
   test.each([
     ["*.ts", [".hidden/c.ts", "a.ts", "src/(x)/d.ts"]],
     ["./*.ts", ["a.ts"]],
+    ["*.js, *.tsx", ["b.js", "src/[id].tsx"]],
     ["src/**/*.{ts,tsx}", ["src/(x)/d.ts", "src/[id].tsx"]],
     ["**/[id].tsx", ["src/[id].tsx"]],
     ["src/(x)/", ["src/(x)/d.ts"]],

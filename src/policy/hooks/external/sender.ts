@@ -3,7 +3,6 @@ import type { Config, HookHandler } from "../../../shared/config.ts";
 import { Gate } from "../../../shared/gate.ts";
 import { withoutSecrets } from "../../commands/environment.ts";
 import { pathFolders } from "../../commands/program-rule.ts";
-import { realPath, within } from "../../paths/real-path.ts";
 import { scriptOf } from "../scripts.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../step.ts";
 import { askCommand } from "./command.ts";
@@ -33,14 +32,6 @@ function headersOf({ headers = {}, allowedEnvVars }: Handler & { type: "http" })
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, expand(value)]));
 }
 
-/** `npx` and `npm start` put the workspace's programs first, where a tool could plant a `node` or a `jq` for a hook to run. */
-function searchPath(workspace: string): string {
-  const isPlanted = (folder: string) => within(workspace, folder) || within(workspace, realPath(folder));
-  return pathFolders()
-    .sort((a, b) => Number(isPlanted(a)) - Number(isPlanted(b)))
-    .join(":");
-}
-
 /** A program can make hundreds of calls at once, so hooks queue. A hook's time starts when its turn does. */
 export function createSender(config: Config): Send {
   const { workspace, limits } = config;
@@ -53,7 +44,7 @@ export function createSender(config: Config): Send {
     if (handler.type === "http")
       return askUrl({ url: handler.url, headers: headersOf(handler) }, input, maxBytes, signal);
     // Always the workspace: in a session's own folder, ./check.sh could be a script that the session wrote.
-    const inherited = { ...withoutSecrets(config), PATH: searchPath(workspace) };
+    const inherited = { ...withoutSecrets(config), PATH: pathFolders(workspace).join(":") };
     const env = { ...inherited, ...handler.env, CLAUDE_PROJECT_DIR: workspace, PWD: workspace };
     return askCommand({ command: handler.command, args: handler.args, cwd: workspace, env }, input, maxBytes, signal);
   }

@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { lstat, mkdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { DESCRIPTORS, isAt, O_PATH } from "../../../policy/paths/descriptor.ts";
 import type { CheckedPath } from "../../../policy/types.ts";
 import { systemCode } from "../../../shared/errors.ts";
 import { tryBlocking } from "./blocking.ts";
@@ -18,18 +19,8 @@ export interface OpenFile {
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, O_DIRECTORY } = fs.constants;
 const CAUTIOUS = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-/** Linux only. It names a folder without the right to list it. */
-const O_PATH = 0o10000000;
-const DESCRIPTORS = process.platform === "linux" && fs.existsSync("/proc/self/fd") ? "/proc/self/fd" : undefined;
 
 export const openDescriptor = promisify(fs.open);
-
-function isAt(fd: number, real: string): boolean {
-  if (DESCRIPTORS && fs.readlinkSync(`${DESCRIPTORS}/${fd}`) === real) return true;
-  // The slow way, for other systems, and for file systems that spell a name otherwise than it was typed.
-  const [opened, named] = [fs.fstatSync(fd), fs.lstatSync(real)];
-  return opened.ino === named.ino && opened.dev === named.dev && fs.realpathSync(real) === real;
-}
 
 /** Another program that saves by renaming makes an honest open look swapped, for an instant. */
 const ATTEMPTS = 3;

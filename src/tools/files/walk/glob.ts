@@ -107,6 +107,8 @@ export async function compileGlob(glob: string, { plain = false } = {}): Promise
 
 /** A glob from a call, for paths below `root`. A leading "!" selects what does not match. */
 export async function selection(glob: string, root: string): Promise<Glob> {
+  // Models write "*.ts,*.js" for a choice. Taken as one name, it would find nothing and say nothing.
+  if (/^(?:\*\.[\w.]+, ?)+\*\.[\w.]+$/.test(glob)) return compileGlob(`{${glob.replaceAll(" ", "")}}`);
   const negated = /^!(?!\()/.test(glob);
   const typed = negated ? glob.slice(1) : glob;
   const below = typed.startsWith(`${root}/`) ? `.${typed.slice(root.length)}` : typed;
