@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../../../shared/json.ts";
+import { withoutBareWords } from "./bare-words.ts";
 import { type Field, isUniform, MOST_FIELDS, mergeAll, type Shape } from "./shape.ts";
 
 const MOST_DEPTH = 8;
@@ -87,7 +88,7 @@ function parsed(text: string): unknown {
 
 /** The shape of one call's result, from a bounded sample of it. Keys that look like data are left out. */
 export function inferShape({ args, result }: { args: JsonObject; result: unknown }): Shape {
-  const inference = new Inference(args);
   const held = typeof result === "string" ? parsed(result) : undefined;
-  return held === undefined ? inference.shape(result, 0) : { json: inference.shape(held, 0) };
+  const shape = withoutBareWords(new Inference(args).shape(held ?? result, 0));
+  return held === undefined ? shape : { json: shape };
 }
