@@ -20,6 +20,9 @@ const DIALECT = `Run a JavaScript program that calls tools. Loop, filter and joi
 - store(key, value) and load(key) keep JSON values between programs; a failed program stores nothing.
 - An optional first line changes these defaults: // @options: ${JSON.stringify(DEFAULT_OPTIONS)}`;
 
+const UNTYPED_RESULTS =
+  "\n- One that gives `unknown` mostly gives a string (JSON.parse it if it is JSON), else an object or a list of content blocks.";
+
 const LIST_HEADING = "More tools, not declared here. Use searchTools, then describeTool, before calling one:";
 
 const INPUT_SCHEMA: JsonSchema = {
@@ -101,7 +104,7 @@ function listGroups(groups: Tool[][], room: number): string {
 
 function describe(tools: readonly Tool[]): string {
   const servers = [...new Set(tools.filter(isFromServer).map(({ group }) => `${group}__`))].join(", ");
-  const opening = `${DIALECT}${servers && `\n- The tools of connected servers start with ${shorten(servers, SERVERS_CHARS)}`}`;
+  const opening = `${DIALECT}${servers && `\n- The tools of connected servers start with ${shorten(servers, SERVERS_CHARS)}${UNTYPED_RESULTS}`}`;
   const page = new Page(opening);
   const builtIn = tools.filter(isBuiltIn);
   for (const tool of builtIn) page.add([tool], BUILT_IN_CHARS);
