@@ -3,9 +3,7 @@ import type { JsonSchema, ToolDefinitionForModel } from "../shared/api.ts";
 import type { Catalog } from "../tools/catalog/catalog.ts";
 import { isFromServer } from "../tools/catalog/naming.ts";
 import type { Tool } from "../tools/types.ts";
-
-/** What every provider takes as a tool's name. */
-const NAME = /^[A-Za-z_][\w-]{0,63}$/;
+import { TOOL_NAME } from "./models/parts.ts";
 
 /** Past this many, tools are left to programs, which can search them. Providers take no more than 128. */
 const MOST_BESIDE_CODEMODE = 64;
@@ -21,9 +19,10 @@ export interface Toolbox {
 }
 
 function nameForModel({ name, aliases = [] }: Tool): string {
-  const fitting = [name, ...aliases].find((spelling) => NAME.test(spelling));
+  const fitting = [name, ...aliases].find((spelling) => TOOL_NAME.test(spelling));
   return (
-    fitting ?? `${name.replace(/\W/g, "_").slice(0, 55)}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`
+    fitting ??
+    `${name.replace(/\W|^\d/g, "_").slice(0, 55)}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`
   );
 }
 
@@ -48,6 +47,6 @@ export function createToolbox(catalog: Catalog, offer: Offer): Toolbox {
   return {
     offer,
     definitions: offer === "off" ? direct : [catalog.listing().codemode, ...direct],
-    find: (name) => catalog.granted().find((tool) => tool.name === name || nameForModel(tool) === name),
+    find: (name) => catalog.granted().find((tool) => nameForModel(tool) === name),
   };
 }

@@ -74,6 +74,14 @@ describe.each(PROVIDERS)("%s", (provider) => {
     await goesOn();
   });
 
+  test("is told of a name that no tool could have, and is not sent it back", async () => {
+    const { say, goesOn } = chat(provider);
+    model.script({ calls: ["tools.echo", ""].map((name) => ({ name, args: {} })) }, "Sorry.");
+    expect((await say("Try")).text).toBe("Sorry.");
+    expect(model.requests[1].results[0].text).toMatch(/^unknown_tool.*tools\.echo/);
+    await goesOn();
+  });
+
   test("a refusal ends the turn, runs nothing and is not sent again", async () => {
     const { say, goesOn } = chat(provider);
     model.script({ text: "No.", stop: "refusal", ...call("echo", {}) });
@@ -156,12 +164,15 @@ test("a wrong key is reported, and not repeated", async () => {
   expect(error).toEqual({ code: "model_unauthorized", message: expect.stringContaining("bad key [the key]") });
 });
 
-test("a compatible server with no key is not sent OpenAI's", async ({ onTestFinished }) => {
+test("a compatible server with no key is not sent OpenAI's, or the headers meant for it", async ({
+  onTestFinished,
+}) => {
+  vi.stubEnv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: private");
   vi.stubEnv("OPENAI_API_KEY", KEY);
   onTestFinished(() => void vi.unstubAllEnvs());
   model.script("Hi.");
   await chat("keyless").say("Hi");
-  expect(model.requests.map(({ key }) => key)).toEqual([undefined]);
+  expect(model.requests.map(({ key, headers }) => [key, headers["x-gateway-key"]])).toEqual([[undefined, undefined]]);
 });
 
 describe("a conversation that outgrows the context", () => {

@@ -68,7 +68,14 @@ export async function startModel() {
     if (key !== KEY && !(key === undefined && body.model === KINDS.compatible.name)) return fail(401, `bad key ${key}`);
     let seen;
     try {
-      seen = { ...dialect.read(body), model: body.model, body, key, closed: once(response, "close") };
+      seen = {
+        ...dialect.read(body),
+        model: body.model,
+        body,
+        key,
+        headers: request.headers,
+        closed: once(response, "close"),
+      };
     } catch (error) {
       model.refused.push(error.message);
       return fail(400, error.message);

@@ -99,7 +99,7 @@ function settle(drafts: readonly Draft[]) {
     if (block.type === "tool_use") {
       const use = toolUse(block.id, block.name, json || JSON.stringify(block.input ?? {}));
       uses.push(use);
-      block.input = use.args;
+      Object.assign(block, { name: use.name, input: use.args });
     }
     if (block.type === "text") text += block.text;
     // The API sends blank text and cut-off thinking, but does not take them back.

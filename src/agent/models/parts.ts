@@ -18,8 +18,15 @@ export function addUsage(one: Usage, other: Usage): Usage {
 
 export const tokensOf = (usage: Usage): number => usage.input_tokens + usage.output_tokens;
 
-/** Malformed arguments are kept as `{}`: providers refuse a conversation that holds them as they came. */
+/** What every provider takes as a tool's name. */
+export const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
+
+/** A malformed name or arguments are replaced: providers refuse a conversation that holds them as they came. */
 export function toolUse(id: string, name: string, json: string): ToolUse {
+  if (!TOOL_NAME.test(name)) {
+    const fault = `unknown_tool: No tool is named ${JSON.stringify(name.slice(0, 100))}. Use a name exactly as it is listed.`;
+    return { id, name: "unknown", args: {}, fault };
+  }
   let problem = "they are not an object";
   try {
     const args: unknown = JSON.parse(json.trim() || "{}");

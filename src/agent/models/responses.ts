@@ -45,7 +45,7 @@ function toReply(output: Output[], { usage, status, incomplete_details }: OpenAI
   for (const item of output) {
     if (item.type === "function_call") {
       const use = toolUse(item.call_id, item.name, item.arguments);
-      if (use.fault) item.arguments = "{}";
+      if (use.fault) Object.assign(item, { name: use.name, arguments: "{}" });
       uses.push(use);
     }
     for (const part of item.type === "message" ? item.content : []) {

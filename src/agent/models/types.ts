@@ -3,7 +3,7 @@ import type { Image, ToolDefinitionForModel } from "../../shared/api.ts";
 
 export interface ToolUse {
   id: string;
-  /** As the model spelled it. */
+  /** As the model spelled it, if providers take that back. */
   name: string;
   args: Record<string, unknown>;
   /** Why it must not be run. The model gets this as the result. */

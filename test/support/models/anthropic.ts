@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { hash, randomUUID } from "node:crypto";
-import { checkTools, halves, readContent } from "./common.ts";
+import { checkName, checkTools, halves, readContent } from "./common.ts";
 
 const STOPS = { pause: "pause_turn", context: "model_context_window_exceeded", garbled: "schema_enforcement_failed" };
 
@@ -36,6 +36,7 @@ function read(given) {
       if (block.type === "text") assert(block.text.trim() && block.text.isWellFormed(), "invalid text block");
       if (block.type === "text" && message.role === "user") seen.said.push(block.text);
       if (block.type === "image") seen.images++;
+      if (block.type === "tool_use") checkName(block.name);
       if (block.type === "tool_use") assert(block.input?.constructor === Object, "input must be an object");
       if (block.type === "tool_result")
         seen.results.push({ ...readContent(block.content), is_error: !!block.is_error });

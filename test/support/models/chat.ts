@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { checkTools, halves, readContent } from "./common.ts";
+import { checkName, checkTools, halves, readContent } from "./common.ts";
 
 const STOPS = { max_tokens: "length", refusal: "content_filter" };
 
@@ -30,6 +30,7 @@ function read(body) {
     open = (message.tool_calls ?? []).map(({ id }) => id);
     for (const [position, call] of (message.tool_calls ?? []).entries()) {
       JSON.parse(call.function.arguments);
+      checkName(call.function.name);
       if (!isGemini(body)) assert(!call.extra_content, "unknown field extra_content");
       else if (position === 0 && index > turnStart) {
         assert.deepEqual(call.extra_content, signatureOf(call.id), "a function call is missing its thought_signature");

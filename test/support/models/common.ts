@@ -3,9 +3,11 @@ import assert from "node:assert";
 /** Streams split text anywhere. */
 export const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)].filter(Boolean);
 
+export const checkName = (name) => assert(/^[\w-]{1,64}$/.test(name), `invalid tool name ${name}`);
+
 export function checkTools(tools) {
   for (const { name, schema } of tools) {
-    assert(/^[\w-]{1,64}$/.test(name), `invalid tool name ${name}`);
+    checkName(name);
     assert(schema.type === "object" && !schema.anyOf && !schema.oneOf && !schema.allOf, `invalid schema of ${name}`);
   }
   const names = tools.map(({ name }) => name);

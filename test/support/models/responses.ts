@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { checkTools, halves, readContent } from "./common.ts";
+import { checkName, checkTools, halves, readContent } from "./common.ts";
 
 function read(body) {
   const seen = { system: body.instructions, said: [], results: [], images: 0 };
@@ -13,6 +13,7 @@ function read(body) {
     } else if (item.type === "function_call") {
       assert(!item.id || reasoned, "a function_call was provided without its required reasoning item");
       JSON.parse(item.arguments);
+      checkName(item.name);
       open.add(item.call_id);
     } else if (item.type === "function_call_output") {
       assert(open.delete(item.call_id), "no tool call found for a function call output");
