@@ -63,7 +63,7 @@ export async function connect(host: Host, options: AdapterOptions): Promise<Conn
         return failure(`${error.code}: ${error.message}`);
       }
       onRun?.(run);
-      return resultOf(run);
+      return resultOf(run, { enabled: true });
     },
   };
 }

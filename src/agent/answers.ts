@@ -25,7 +25,7 @@ export async function livePending(core: Core, head: Head): Promise<Pending[]> {
   return pendingOf(await Promise.all(unfinishedRuns(head).map(look)));
 }
 
-export async function isStale(core: Core, head: Head): Promise<boolean> {
+async function isStale(core: Core, head: Head): Promise<boolean> {
   const ids = (pending: Pending[]) => pending.map(({ id }) => id).join("\n");
   return ids(await livePending(core, head)) !== ids(head.turn.pending);
 }

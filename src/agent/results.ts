@@ -1,15 +1,11 @@
 import type { ToolResult } from "../shared/agent-api.ts";
 import type { Image, Run } from "../shared/api.ts";
+import { outputForModel } from "./shortened.ts";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 /** In base64. The strictest provider takes no more. */
 export const IMAGE_CHARS = 5 * 1024 * 1024;
 const MOST_IMAGES = 20;
-
-const REST_OF_CALL =
-  "[The middle was cut. Ask for a part, with offset, limit or a narrower pattern. In a codemode program, where you have " +
-  "that tool, the same call gives the whole result.]";
-const REST_OF_PROGRAM = "[The middle was cut. Print less, or raise max_output_tokens in the // @options line.]";
 
 const isShowable = ({ mimeType, data }: Image) =>
   (IMAGE_TYPES as readonly string[]).includes(mimeType) && data.length <= IMAGE_CHARS;
@@ -19,11 +15,11 @@ export function failure(text: string): ToolResult {
 }
 
 /** What a model is told about a run that has ended. */
-export function resultOf(run: Run): ToolResult {
+export function resultOf(run: Run, codemode: { enabled: boolean }): ToolResult {
   const images = run.images.filter(isShowable).slice(0, MOST_IMAGES);
   const hidden = run.images.length - images.length;
-  const lines = [run.output.trim() ? run.output : images.length > 0 ? "(see the image)" : "(no output)"];
-  if (run.truncated) lines.push(run.kind === "call" ? REST_OF_CALL : REST_OF_PROGRAM);
+  const output = outputForModel(run, { programs: codemode.enabled });
+  const lines = [output.trim() ? output : images.length > 0 ? "(see the image)" : "(no output)"];
   if (hidden > 0) {
     lines.push(`[${hidden} not shown: a result takes ${MOST_IMAGES} PNG, JPEG, GIF or WebP images of 3.75 MiB each.]`);
   }

@@ -118,7 +118,7 @@ export async function advanceUse(job: Job, toolbox: Toolbox, open: OpenUse): Pro
     if (!(error instanceof Refusal) || error.status >= 500) throw error;
     return conclude(job, open, failure(`${error.code}: ${error.message}`));
   }
-  if (hasEnded(run)) return conclude(job, open, resultOf(run));
+  if (hasEnded(run)) return conclude(job, open, resultOf(run, job.core.config.codemode));
   if (run.status !== "waiting") throw new Refusal(503, "shutting_down", "The service stopped before the turn ended.");
   open.progress.pending = run.pending;
 }

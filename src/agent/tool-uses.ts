@@ -59,16 +59,19 @@ export async function advanceUses(job: Job, toolbox: Toolbox): Promise<boolean> 
 
 /** Cancels what is unfinished, and gives every use a result, so that the provider accepts the conversation. */
 export async function abandonUses(job: Job): Promise<void> {
-  const { runs, store } = job.core;
+  const { runs, store, config } = job.core;
   const { caller } = job.transcript.head.mandate;
   const abandon = async (open: OpenUse) => {
     const { progress } = open;
     progress.runId ??= (await store.runs.findByKey(caller.name, open.key))?.id;
     if (!progress.runId) return conclude(job, open, failure("cancelled: The turn ended before this call was made."));
-    const result = await runs.cancel(caller, progress.runId).then(resultOf, (error) => {
-      if (!(error instanceof Refusal) || error.status >= 500) throw error;
-      return failure("outcome_unknown: The turn ended, and there is no record of how this call went.");
-    });
+    const result = await runs.cancel(caller, progress.runId).then(
+      (run) => resultOf(run, config.codemode),
+      (error) => {
+        if (!(error instanceof Refusal) || error.status >= 500) throw error;
+        return failure("outcome_unknown: The turn ended, and there is no record of how this call went.");
+      },
+    );
     return conclude(job, open, result);
   };
   const uses = openUses(job);

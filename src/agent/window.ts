@@ -38,7 +38,7 @@ export function entriesIn(messages: readonly StoredMessage[], { first, dropped }
   return messages.flatMap((message, index) => (index >= first && asSent(message, index < dropped)) || []);
 }
 
-export function windowTokens(messages: readonly StoredMessage[], window: Window): number {
+function windowTokens(messages: readonly StoredMessage[], window: Window): number {
   return entriesIn(messages, window).reduce((sum, entry) => sum + sizeOf(entry), 0);
 }
 
@@ -46,7 +46,7 @@ export function windowTokens(messages: readonly StoredMessage[], window: Window)
  * Narrows the window towards `target` tokens: old tool results go first, then whole turns, oldest first. The last
  * message's results go only if the window would still be over `limit`.
  */
-export function narrow(messages: readonly StoredMessage[], window: Window, target: number, limit: number): Window {
+function narrow(messages: readonly StoredMessage[], window: Window, target: number, limit: number): Window {
   const last = messages.length - 1;
   const size = (index: number, dropped: boolean) => sizeOf(asSent(messages[index] as StoredMessage, dropped));
   let { first, dropped } = window;

@@ -17,6 +17,7 @@ const tool = (name, run) => defineTool({ name, description: name, input: { type:
 const tools = [
   echo,
   tool("send", ({ to }) => sent.push(to)),
+  tool("export", () => sent.push("export") && "x".repeat(100_000)),
   tool("pay", ({ to }) => sent.push(`paid ${to}`)),
   tool("hang", (_, { signal }) => {
     hanging.resolve(signal);
@@ -24,7 +25,10 @@ const tools = [
   }),
 ];
 
-const page = createServer((_, response) => response.setHeader("content-type", "text/plain").end("The price is 7."));
+const LONG_PAGE = Array.from({ length: 10_000 }, (_, n) => `Line ${n + 1}\n`).join("");
+const page = createServer(({ url }, response) =>
+  response.setHeader("content-type", "text/plain").end(url === "/long" ? LONG_PAGE : "The price is 7."),
+);
 await new Promise((listening) => page.listen(0, "127.0.0.1", listening));
 later(() => page.close());
 const host = `127.0.0.1:${page.address().port}`;
@@ -103,6 +107,26 @@ test("a long direct result is shortened, and says how to get the rest", async ()
   await send("Read it");
   expect(model.requests[1].last.length).toBeLessThan(45_000);
   expect(model.requests[1].last).toMatch(/offset.*codemode/);
+});
+
+test.each([call("export", {}), program("return tools.export({})")])(
+  "the way to the rest of %j repeats no side effect",
+  async (first) => {
+    const again = ({ last }) => program("return (await tools.export({})).length", /reuse: "(\w+)"/.exec(last)?.[1]);
+    model.script(first, again, "Done.");
+    await send("Export");
+    expect([model.requests[2].last, sent]).toEqual([expect.stringMatching(/^100000/), ["export"]]);
+  },
+);
+
+test("a large page is shown from its start, with the file that holds the rest", async () => {
+  const readOn = ({ last }) =>
+    call("read", { path: /whole page is in (".*?")/.exec(last)?.[1].slice(1, -1), offset: 10_000 });
+  model.script(call("web_fetch", { url: `http://${host}/long` }), readOn, "Read.");
+  await send("Fetch it");
+  const [start, rest] = model.requests[2].results.map(({ text }) => text);
+  expect(JSON.parse(start.split("\n")[0]).content).toBe(LONG_PAGE.slice(0, 20_000));
+  expect(rest).toBe("Line 10000\n");
 });
 
 describe("profiles", () => {

@@ -1,4 +1,5 @@
 import { type CallToolResult, type ContentBlock, isSpecType } from "@modelcontextprotocol/server";
+import { outputForModel } from "../../agent/shortened.ts";
 import type { Run } from "../../shared/api.ts";
 import { CHARS_PER_TOKEN, DEFAULT_OPTIONS } from "../../shared/limits.ts";
 import { shorten } from "../../tools/catalog/naming.ts";
@@ -21,7 +22,8 @@ export function failure(text: string): CallToolResult {
 /** What a model should see of a run that has ended. The whole value is left out, since clients show models everything. */
 export function resultOf(run: Run): CallToolResult {
   const silence = run.kind === "program" ? "The program completed, and printed nothing." : "(empty)";
-  const text = run.output || (run.images.length > 0 ? "" : silence);
+  // Tools are called directly only when codemode is off.
+  const text = outputForModel(run, { programs: false }) || (run.images.length > 0 ? "" : silence);
   return {
     content: blocksOf(run) ?? [...(text ? [{ type: "text" as const, text }] : []), ...run.images],
     isError: run.status === "failed",
