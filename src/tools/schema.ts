@@ -31,11 +31,19 @@ export function describeIssues(issues: readonly z.core.$ZodIssue[], whole: strin
   });
 }
 
+/** A schema may come from the application's copy of zod, and one version misreads the internals of another. */
+function convert(type: z.core.$ZodType, io: "input" | "output"): JsonSchema {
+  const options = { unrepresentable: "any" } as const;
+  const own = (type["~standard"] as Partial<z.ZodType["~standard"]>).jsonSchema;
+  if (!own) return z.toJSONSchema(type, { io, ...options });
+  return own[io]({ target: "draft-2020-12", libraryOptions: options });
+}
+
 export function zodSchema<Value>(type: z.core.$ZodType<Value>, io: "input" | "output" = "input"): Schema<Value> {
   let converted: JsonSchema | undefined;
   const jsonSchema = () => {
     if (!converted) {
-      const { $schema: _dialect, ...schema } = z.toJSONSchema(type, { io, unrepresentable: "any" });
+      const { $schema: _dialect, ...schema } = convert(type, io);
       converted = schema;
     }
     return converted;

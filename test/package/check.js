@@ -65,7 +65,7 @@ test("a script with its own zod uses the library, loads nothing heavy, and exits
   const { sum, error, declarations } = JSON.parse(stdout);
   assert.equal(sum, 3);
   assert.match(error, /b: expected number/);
-  assert.match(declarations, /The first term/);
+  assert.match(declarations, /The first term \*\/\s+a: number/);
   assert.match(stderr, /node_modules\/better-sqlite3\//);
   assert.doesNotMatch(stderr, /node_modules\/(@anthropic-ai|openai|pg|pg-boss|linkedom|defuddle)\//);
 });
