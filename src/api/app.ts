@@ -5,6 +5,7 @@ import { Refusal } from "../shared/errors.ts";
 import { createIdentify, guard } from "./access.ts";
 import type { Api, ApiContext, ApiEnv } from "./env.ts";
 import { explain, problemOf, problemResponse } from "./problem.ts";
+import { mountConsole } from "./routes/console.ts";
 import { mountMcp } from "./routes/mcp.ts";
 import { mountMessages } from "./routes/messages.ts";
 import { mountPublic } from "./routes/public.ts";
@@ -49,6 +50,7 @@ export function createApp(runtime: Runtime): Hono<ApiEnv> {
 
   // What is mounted above the guard needs no token.
   mountPublic(app, core, identify);
+  mountConsole(app, identify);
 
   app.use(guard(identify));
   mountRuns(app, core);

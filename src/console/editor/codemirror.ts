@@ -1,0 +1,58 @@
+import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { javascript, typescriptLanguage } from "@codemirror/lang-javascript";
+import { bracketMatching, indentOnInput, syntaxHighlighting } from "@codemirror/language";
+import { EditorView, highlightActiveLineGutter, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import type { RunError, ToolInfo } from "../../client/index.ts";
+import { highlighter } from "../ui/syntax.ts";
+import { completeTools } from "./completion.ts";
+import { faultField, showFault } from "./fault.ts";
+import { theme } from "./theme.ts";
+
+export interface EditorProps {
+  label: string;
+  text: string;
+  /** Given for a program, and left out for a value, which gets no completion. */
+  tools?: ToolInfo[];
+  fault?: RunError;
+  onChange(text: string): void;
+  onSubmit(text: string): void;
+}
+
+export function mountEditor(host: HTMLElement, props: () => EditorProps) {
+  // In a shadow root CodeMirror uses constructed stylesheets, which the Content-Security-Policy allows.
+  const root = host.attachShadow({ mode: "open" });
+  const submit = ({ state }: EditorView) => {
+    props().onSubmit(state.doc.toString());
+    return true;
+  };
+  const view = new EditorView({
+    root,
+    parent: root,
+    doc: props().text,
+    extensions: [
+      keymap.of([
+        { key: "Mod-Enter", run: submit },
+        { key: "Tab", run: acceptCompletion },
+      ]),
+      keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
+      [lineNumbers(), highlightActiveLineGutter(), highlightSpecialChars(), EditorView.lineWrapping],
+      [history(), indentOnInput(), bracketMatching(), closeBrackets()],
+      [javascript({ typescript: true }), syntaxHighlighting(highlighter), theme, faultField],
+      props().tools ? autocompletion({ icons: false }) : [],
+      typescriptLanguage.data.of({ autocomplete: completeTools(() => props().tools ?? []) }),
+      EditorView.contentAttributes.of({ "aria-label": props().label }),
+      EditorView.updateListener.of(({ docChanged, state }) => {
+        if (docChanged) props().onChange(state.doc.toString());
+      }),
+    ],
+  });
+  return {
+    setText(text: string) {
+      if (!view.state.toText(text).eq(view.state.doc))
+        view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } });
+    },
+    setFault: (fault: RunError | undefined) => showFault(view, fault),
+    destroy: () => view.destroy(),
+  };
+}

@@ -1,0 +1,87 @@
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { pause } from "../client/transport.ts";
+import { recall, remember } from "./storage.ts";
+
+export interface Resource<Value> {
+  /** The last value that loaded. It stays through a failed refresh. */
+  value: Value | undefined;
+  error: unknown;
+  reload(): void;
+}
+
+/** A browser gives a site six connections for all its tabs, so a hidden one holds no stream and polls nothing. */
+export function useVisible(): boolean {
+  const [visible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const update = () => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", update);
+    return () => document.removeEventListener("visibilitychange", update);
+  }, []);
+  return visible;
+}
+
+/** Loads whenever `inputs` change, and again after each `everyMs`. */
+export function useResource<Value>(
+  load: (signal: AbortSignal) => Promise<Value>,
+  inputs: (string | number | boolean | undefined)[],
+  everyMs?: number,
+): Resource<Value> {
+  const key = JSON.stringify(inputs);
+  const [state, setState] = useState<{ key: string; value?: Value; error?: unknown }>({ key });
+  const [attempt, setAttempt] = useState(0);
+  const polling = useVisible() && everyMs;
+  const latest = useRef(load);
+  latest.current = load;
+  useEffect(() => {
+    const stop = new AbortController();
+    const { signal } = stop;
+    void (async () => {
+      do {
+        const outcome = await latest.current(signal).then(
+          (value) => ({ value, error: undefined }),
+          (error: unknown) => ({ error }),
+        );
+        if (signal.aborted) return;
+        setState((old) => ({ ...(old.key === key && old), key, ...outcome }));
+        if (polling) await pause(polling, signal).catch(() => {});
+      } while (polling && !signal.aborted);
+    })();
+    return () => stop.abort();
+  }, [key, attempt, polling]);
+  const reload = useCallback(() => setAttempt((count) => count + 1), []);
+  return state.key === key
+    ? { value: state.value, error: state.error, reload }
+    : { value: undefined, error: undefined, reload };
+}
+
+/** Something that a button does: one at a time, with its failure kept for showing. */
+export function useAction() {
+  const [state, setState] = useState<{ busy: boolean; error?: unknown }>({ busy: false });
+  const working = useRef(false);
+  async function run(work: () => Promise<unknown>): Promise<void> {
+    if (working.current) return;
+    working.current = true;
+    setState({ busy: true });
+    try {
+      await work();
+      setState({ busy: false });
+    } catch (error) {
+      setState({ busy: false, error });
+    } finally {
+      working.current = false;
+    }
+  }
+  return { ...state, run };
+}
+
+/** Text that survives a reload of this tab. */
+export function useDraft(key: string, initial: string): [string, (text: string) => void] {
+  const [text, setText] = useState(() => recall(key) ?? initial);
+  return [
+    text,
+    (next) => {
+      remember(key, next);
+      setText(next);
+    },
+  ];
+}

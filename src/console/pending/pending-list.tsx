@@ -1,0 +1,51 @@
+import { useState } from "preact/hooks";
+import type { Answer, Pending } from "../../client/index.ts";
+import { count } from "../format.ts";
+import { useAction } from "../hooks.ts";
+import { useService } from "../service.ts";
+import { Failure } from "../ui/states.tsx";
+import { Approval, ClientCall } from "./approval.tsx";
+import { Questions } from "./questions.tsx";
+
+const AT_A_TIME = 20;
+
+export function PendingList({ pending, answer }: { pending: Pending[]; answer(answers: Answer[]): Promise<unknown> }) {
+  const { info } = useService();
+  const { busy, error, run } = useAction();
+  const [answered, setAnswered] = useState<string[]>([]);
+  const open = pending.filter(({ id }) => !answered.includes(id));
+  if (open.length === 0) return null;
+
+  const shown = open.slice(0, AT_A_TIME);
+  const approvals = shown.filter(({ kind }) => kind === "approval");
+  const give = (...answers: Answer[]) =>
+    run(async () => {
+      await answer(answers);
+      setAnswered((old) => [...old, ...answers.map(({ id }) => id)]);
+    });
+  const decideAll = (approve: boolean) => give(...approvals.map(({ id }) => ({ id, approve })));
+  return (
+    <div class="stack">
+      {shown.map((item) => {
+        const Card = { approval: Approval, question: Questions, client_tool: ClientCall }[item.kind];
+        return <Card key={item.id} item={item} busy={busy} give={give} />;
+      })}
+      <Failure error={error} />
+      <div class="row end">
+        {open.length > shown.length && (
+          <span class="muted">{count(open.length - shown.length, "more request")} after these</span>
+        )}
+        {approvals.length > 1 && info.may_approve && (
+          <>
+            <button type="button" disabled={busy} onClick={() => decideAll(false)}>
+              Deny these {approvals.length}
+            </button>
+            <button type="button" disabled={busy} onClick={() => decideAll(true)}>
+              Approve these {approvals.length}
+            </button>
+          </>
+        )}
+      </div>
+    </div>
+  );
+}

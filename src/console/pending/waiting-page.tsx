@@ -1,0 +1,50 @@
+import { ago } from "../format.ts";
+import { href } from "../router.ts";
+import { CancelRun, RunPending } from "../run/run-view.tsx";
+import { useService } from "../service.ts";
+import { Empty, Loaded, PageHead } from "../ui/states.tsx";
+import { spell } from "../ui/text.tsx";
+
+export function WaitingPage() {
+  const { waiting, info } = useService();
+  return (
+    <>
+      <PageHead title="Waiting for you" />
+      <div class="page stack column loose">
+        <Loaded from={waiting}>
+          {({ runs, next_cursor }) => (
+            <>
+              {runs.length === 0 && (
+                <Empty icon="inbox" title="Nothing is waiting">
+                  <p>
+                    An interactive run stops here when it asks a question, or makes a call that a rule such as{" "}
+                    <code>--ask-write</code> covers.
+                  </p>
+                </Empty>
+              )}
+              {/* Oldest first, so that a newcomer never moves a button from under the pointer. */}
+              {runs.toReversed().map((run) => (
+                <article key={run.id} class="stack tight">
+                  <div class="row origin">
+                    <a href={href(["runs", run.id])}>
+                      <code>{spell(run.title || run.id)}</code>
+                    </a>
+                    <span class="muted push">
+                      {run.caller !== info.caller && `${run.caller} · `}
+                      {spell(run.session)} · {ago(run.created_at)}
+                    </span>
+                    <CancelRun id={run.id} />
+                  </div>
+                  <RunPending run={run} />
+                </article>
+              ))}
+              {next_cursor && (
+                <a href={href(["runs"], { status: "waiting", kind: "all" })}>Older runs are waiting too</a>
+              )}
+            </>
+          )}
+        </Loaded>
+      </div>
+    </>
+  );
+}

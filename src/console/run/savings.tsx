@@ -1,0 +1,36 @@
+import type { Run } from "../../client/index.ts";
+import { bytes, count, duration } from "../format.ts";
+import { Status } from "../ui/status.tsx";
+import { hasEnded } from "./use-run.ts";
+
+/** The service's own estimate. */
+const BYTES_PER_TOKEN = 4;
+
+/** How much stayed out of the model's context. */
+export function Savings({ run }: { run: Run }) {
+  const { duration_ms, tool_calls, tool_result_bytes, output_tokens } = run.stats;
+  const kept = 1 - (output_tokens * BYTES_PER_TOKEN) / tool_result_bytes;
+  return (
+    <p class="savings" role="status">
+      <Status status={run.status} />
+      {run.undone && <span class="status tone-muted">undone</span>}
+      <span>{duration(duration_ms)}</span>
+      <span>
+        <b>{count(tool_calls, "call")}</b> made
+      </span>
+      <span>
+        <b>{bytes(tool_result_bytes)}</b> of results
+      </span>
+      {hasEnded(run) && (
+        <span>
+          <b>{count(output_tokens, "token")}</b> returned
+        </span>
+      )}
+      {hasEnded(run) && kept > 0 && (
+        <span class="kept" title="The output against the results, at four bytes a token">
+          {Math.floor(kept * 1000) / 10}% stayed out of context
+        </span>
+      )}
+    </p>
+  );
+}

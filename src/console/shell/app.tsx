@@ -1,0 +1,60 @@
+import { useMemo, useState } from "preact/hooks";
+import { useResource } from "../hooks.ts";
+import { connect } from "../service.ts";
+import { recall, remember } from "../storage.ts";
+import { Loaded, Notice } from "../ui/states.tsx";
+import { Shell } from "./shell.tsx";
+import { Brand } from "./sidebar.tsx";
+
+function SignIn({ refused, onToken }: { refused: boolean; onToken(token: string): void }) {
+  const [token, setToken] = useState("");
+  return (
+    <form
+      class="panel sign-in stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onToken(token.trim());
+      }}
+    >
+      <Brand />
+      <label class="field">
+        Access token
+        <input
+          type="password"
+          required
+          pattern="[ -~]+"
+          title="Letters, digits and ASCII punctuation"
+          autocomplete="off"
+          ref={(input) => input?.focus()}
+          value={token}
+          onInput={(event) => setToken(event.currentTarget.value)}
+        />
+      </label>
+      {refused && <Notice tone="bad">The service did not accept that token.</Notice>}
+      <button type="submit" class="primary">
+        Sign in
+      </button>
+      <small>
+        It is <code>CODEMODE_TOKEN</code>, or one of the config's tokens. This tab keeps it until it closes.
+      </small>
+    </form>
+  );
+}
+
+function Connected({ token, onLocked }: { token: string | undefined; onLocked(refused: boolean): void }) {
+  const client = useMemo(() => connect(token, () => onLocked(token !== undefined)), [token]);
+  const info = useResource((signal) => client.info({ signal }), []);
+  const signOut = token === undefined ? undefined : () => onLocked(false);
+  if (info.value) return <Shell client={client} info={info.value} signOut={signOut} />;
+  return <Loaded from={info}>{() => null}</Loaded>;
+}
+
+export function App() {
+  const [access, setAccess] = useState<{ token?: string } | { refused: boolean }>({ token: recall("token") });
+  const change = (next: typeof access) => {
+    remember("token", "token" in next ? next.token : undefined);
+    setAccess(next);
+  };
+  if ("refused" in access) return <SignIn refused={access.refused} onToken={(token) => change({ token })} />;
+  return <Connected token={access.token} onLocked={(refused) => change({ refused })} />;
+}

@@ -1,0 +1,93 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import { href, type Route, sessionHref } from "../router.ts";
+import { ROOT, useService } from "../service.ts";
+import { recall, remember } from "../storage.ts";
+import { Icon, type IconName } from "../ui/icon.tsx";
+import { spell } from "../ui/text.tsx";
+
+export const PLACES: { label: string; path: string[]; icon: IconName }[] = [
+  { label: "Playground", path: [], icon: "play" },
+  { label: "Runs", path: ["runs"], icon: "runs" },
+  { label: "Waiting", path: ["waiting"], icon: "inbox" },
+  { label: "Sessions", path: ["sessions"], icon: "chat" },
+];
+
+const THEMES = ["system", "light", "dark"];
+const RECENT = 8;
+
+export function Brand() {
+  return (
+    <div class="brand">
+      <img src={`${ROOT}console/icon.svg`} alt="" /> <span>codemode</span>
+    </div>
+  );
+}
+
+function ThemeButton() {
+  const [theme, setTheme] = useState(recall("theme", "localStorage") ?? "system");
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme;
+    remember("theme", theme, "localStorage");
+  }, [theme]);
+  const label = `Theme: ${theme}`;
+  return (
+    <button
+      type="button"
+      class="quiet"
+      aria-label={label}
+      title={label}
+      onClick={() => setTheme(THEMES[THEMES.indexOf(theme) + 1] ?? "system")}
+    >
+      <Icon name="theme" />
+    </button>
+  );
+}
+
+export function Sidebar({ route: { path, query }, signOut }: { route: Route; signOut: (() => void) | undefined }) {
+  const { info, sessions, waiting } = useService();
+  const asked = waiting.value?.runs
+    .flatMap(({ pending }) => pending)
+    .filter(({ kind }) => kind !== "client_tool").length;
+  const here = (is: boolean) => (is ? "page" : undefined);
+  return (
+    <div class="sidebar">
+      <Brand />
+      <nav aria-label="Console">
+        {PLACES.map(({ label, path: to, icon }) => (
+          <a key={label} href={href(to)} title={`${label} (G, ${label[0]})`} aria-current={here(to[0] === path[0])}>
+            <Icon name={icon} />
+            <span>{label}</span>
+            {label === "Waiting" && Boolean(asked) && <b class="badge">{asked}</b>}
+          </a>
+        ))}
+      </nav>
+      <nav class="recent" aria-label="Recent sessions">
+        {sessions.value?.slice(0, RECENT).map((session) => (
+          <a
+            key={`${session.caller}/${session.id}`}
+            href={sessionHref(session, info.caller)}
+            aria-current={here(
+              path[0] === "sessions" && path[1] === session.id && (query.caller ?? info.caller) === session.caller,
+            )}
+          >
+            <span>{spell(session.id)}</span>
+          </a>
+        ))}
+        <a href={href(["new-session"])} aria-current={here(path[0] === "new-session")}>
+          <Icon name="plus" /> New session
+        </a>
+      </nav>
+      <footer>
+        <small class={waiting.error ? "offline" : undefined} title={`${info.workspace}, as ${info.caller}`}>
+          {waiting.error ? "Not connected" : `${info.workspace.split(/[\\/]/).at(-1)} · v${info.version}`}
+        </small>
+        <ThemeButton />
+        {signOut && (
+          <button type="button" class="quiet" aria-label="Sign out" title={`Sign out ${info.caller}`} onClick={signOut}>
+            <Icon name="leave" />
+          </button>
+        )}
+      </footer>
+    </div>
+  );
+}

@@ -1,0 +1,37 @@
+import type { ComponentChild } from "preact";
+import { useState } from "preact/hooks";
+import { count } from "../format.ts";
+
+/** What would reorder the text around it, or is no text at all. */
+const DISRUPTIVE = /((?:(?![\t\n]|\r\n)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}])+)/u;
+/** Also whatever takes no room, or passes for a space. */
+const UNSEEN = /((?:(?![\t\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
+const FIRST_CHARS = 20_000;
+const MORE_CHARS = 500_000;
+
+export const hasUnseen = (text: string) => UNSEEN.test(text);
+
+const codePoint = (character: string) => `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
+
+/** Text from a program, a tool or a model. `exact` is for what a person is asked to approve. */
+export function spell(text: string, exact = false): ComponentChild[] {
+  return text
+    .split(exact ? UNSEEN : DISRUPTIVE)
+    .map((part, index) => (index % 2 ? <mark class="unseen">{[...part].map(codePoint).join(" ")}</mark> : part));
+}
+
+/** A long text is laid out only on request, and never looks complete until it is. */
+export function TextBlock({ text, exact, class: kind = "" }: { text: string; exact?: boolean; class?: string }) {
+  const [limit, setLimit] = useState(FIRST_CHARS);
+  const end = (text.codePointAt(limit - 1) ?? 0) > 0xffff ? limit + 1 : limit;
+  return (
+    <>
+      <pre class={`text ${kind} ${exact ? "exact" : ""}`}>{spell(text.slice(0, end), exact)}</pre>
+      {text.length > end && (
+        <button type="button" class="rest" onClick={() => setLimit(limit + MORE_CHARS)}>
+          {count(text.length - end, "more character")} not shown. Show more
+        </button>
+      )}
+    </>
+  );
+}
