@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { messageOf } from "../shared/errors.ts";
 import type { Limits } from "../shared/limits.ts";
 import type { RunnerCommand } from "./launch.ts";
 import { type Lease, Runner, type Tenant } from "./runner.ts";
@@ -129,8 +130,15 @@ export class Pool {
     const forQueue = Math.min(WORKING_SET + held, this.#runners.size + this.#wanted - starting);
     const target = Math.min(Math.max(this.#failedStarts > 0 ? 0 : this.#warm, forQueue), this.#limits.runners);
     // Starting one takes a core for a tenth of a second, so past the working set they start one at a time.
-    for (; this.#runners.size < target && (this.#runners.size < WORKING_SET || starting === 0); starting++)
-      this.#start();
+    for (; this.#runners.size < target && (this.#runners.size < WORKING_SET || starting === 0); starting++) {
+      try {
+        this.#start();
+      } catch (error) {
+        // `spawn` throws some failures, such as a machine out of memory, rather than reporting them later.
+        this.#startFailed(messageOf(error));
+        return;
+      }
+    }
   }
 
   #shrink(): void {
@@ -162,7 +170,8 @@ export class Pool {
   }
 
   #startFailed(detail: string): void {
-    if (++this.#failedStarts < STARTS_TO_GIVE_UP || this.#runners.size > 0) return;
+    // Runners that are starting do not count: each failure starts another, so some always are.
+    if (++this.#failedStarts < STARTS_TO_GIVE_UP || this.#runners.values().some((runner) => !runner.isStarting)) return;
     for (const tenant of [...this.#returning, ...this.#queue]) {
       this.withdraw(tenant);
       tenant.onLoss("unstartable", detail);

@@ -35,6 +35,11 @@ export class Sandbox {
   readonly #entry: ivm.Reference;
   readonly #pipe: Pipe;
   #over = false;
+  /**
+   * A frame that says the guest has stopped work. A program that tampers with the guest can run on after it, in a
+   * runner that the host takes for free, so it leaves only once the isolate has returned.
+   */
+  #last: string | undefined;
   #locate: Prepared["locate"];
 
   constructor(memoryMb: number, pipe: Pipe) {
@@ -60,11 +65,10 @@ export class Sandbox {
       web ??= bundle("guest-web.js");
       return web;
     }
-    this.#pipe.send(text);
-    if (operation === "send") {
-      this.#over = text[0] === ToHost.stopped;
-      return "";
-    }
+    this.#over = text[0] === ToHost.stopped;
+    if (this.#over || text[0] === ToHost.idle) this.#last = text;
+    else this.#pipe.send(text);
+    if (operation === "send") return "";
     const answer = this.#pipe.receive();
     if (answer[0] === ToRunner.answer) return answer.slice(1);
     // Disposing of an isolate is also the way to stop it in mid-turn.
@@ -101,11 +105,13 @@ export class Sandbox {
       } catch (reason) {
         if (this.#isolate.isDisposed && !this.#over) {
           this.#over = true;
-          this.#pipe.send(ToHost.outOfMemory);
+          this.#last = ToHost.outOfMemory;
         }
         input = ["unhandled", report(reason)];
       }
     }
+    if (this.#last !== undefined) this.#pipe.send(this.#last);
+    this.#last = undefined;
   }
 
   /** Later isolates start with all of the guest that this one has compiled. Never call it after a user's program. */
