@@ -2,6 +2,7 @@
 import type { Image, RunError } from "../shared/api.ts";
 import { isRunErrorCode } from "../shared/errors.ts";
 import { isObject, type JsonObject } from "../shared/json.ts";
+import { hasTooManyContainers } from "../shared/json-weight.ts";
 import { type Query, type Readings, ToHost } from "./protocol.ts";
 
 export interface GuestCall {
@@ -14,7 +15,7 @@ export interface GuestEnd {
   error: RunError | undefined;
   /** JSON text, or empty for no value. */
   value: string;
-  unsent: string[];
+  unsent: GuestCall[];
   /** JSON texts; `undefined` deletes. */
   stored: Map<string, string | undefined>;
   readings: Readings | undefined;
@@ -35,8 +36,13 @@ function expect(holds: boolean): asserts holds {
   if (!holds) throw new MalformedFrame();
 }
 
+function parse(json: string): unknown {
+  expect(!hasTooManyContainers(json));
+  return JSON.parse(json);
+}
+
 function object(json: string): JsonObject {
-  const value: unknown = JSON.parse(json);
+  const value: unknown = parse(json);
   expect(isObject(value));
   return value;
 }
@@ -52,10 +58,10 @@ function readings(value: unknown): Readings | undefined {
   return value;
 }
 
-function toolNames(value: unknown): string[] {
-  const names = strings(value);
-  expect(names.every((name) => name.length <= 256));
-  return names;
+function guestCalls(tools: unknown, args: string[]): GuestCall[] {
+  const names = strings(tools);
+  expect(names.length === args.length && names.every((name) => name.length <= 256));
+  return names.map((tool, index) => ({ tool, args: args[index] as string }));
 }
 
 function query(value: unknown): Query {
@@ -86,9 +92,8 @@ function runError(value: unknown): RunError | undefined {
 function calls(body: string, idle: boolean): GuestMessage {
   const lines = body.split("\n");
   const head = object(lines[0] as string);
-  const tools = toolNames(head.tools);
-  expect(tools.length === lines.length - 1 && (head.wake === undefined || Number.isFinite(head.wake)));
-  const made = tools.map((tool, index) => ({ tool, args: lines[index + 1] as string }));
+  expect(head.wake === undefined || Number.isFinite(head.wake));
+  const made = guestCalls(head.tools, lines.slice(1));
   return { kind: "calls", calls: made, idle, wake: head.wake as number | undefined, readings: readings(head.readings) };
 }
 
@@ -96,10 +101,10 @@ function end(body: string): GuestMessage {
   const [first, value, ...values] = body.split("\n");
   const head = object(first as string);
   const keys = strings(head.stored);
+  const unsent = guestCalls(head.unsent, values.splice(keys.length));
   expect(value !== undefined && keys.length === values.length);
-  for (const json of values) if (json !== "") JSON.parse(json);
+  for (const json of values) if (json !== "") parse(json);
   const stored = new Map(keys.map((key, index) => [key, values[index] || undefined]));
-  const unsent = toolNames(head.unsent);
   return { kind: "end", error: runError(head.error), value, unsent, stored, readings: readings(head.readings) };
 }
 
@@ -115,15 +120,15 @@ function decode(kind: string | undefined, body: string): GuestMessage | undefine
     case ToHost.idle:
       return calls(body, kind === ToHost.idle);
     case ToHost.print:
-      return { kind: "print", lines: strings(JSON.parse(body)).map((line) => line.toWellFormed()) };
+      return { kind: "print", lines: strings(parse(body)).map((line) => line.toWellFormed()) };
     case ToHost.image:
       return { kind: "image", image: image(object(body)) };
     case ToHost.query:
-      return { kind: "query", query: query(JSON.parse(body)) };
+      return { kind: "query", query: query(parse(body)) };
     case ToHost.end:
       return end(body);
     case ToHost.stopped: {
-      const warnings = strings(JSON.parse(body)).slice(0, 20);
+      const warnings = strings(parse(body)).slice(0, 20);
       return { kind: "stopped", warnings: warnings.map((warning) => warning.slice(0, 1000).toWellFormed()) };
     }
     case ToHost.outOfMemory:

@@ -29,7 +29,7 @@ export const ToHost = {
   calls: "C",
   /** The same, and the turn is over. */
   idle: "Z",
-  /** An `End`, then the returned value, then a line for each stored value. */
+  /** An `End`, then the returned value, then a line for each stored value and each unsent call's argument. */
   end: "E",
   /** After the end, once the guest has stopped: an array of warnings. */
   stopped: "F",

@@ -8,7 +8,7 @@ import { followRun } from "./record/events.ts";
 import { isFinal, replyOf, shown, summaryOf } from "./record/state.ts";
 import { parseRequest, sessionName } from "./requests.ts";
 import type { Roster } from "./roster.ts";
-import { valueLines } from "./run/output.ts";
+import { showValue } from "./run/value.ts";
 import { sessionRef } from "./scope.ts";
 import type { Services } from "./services.ts";
 import type { Caller, Runs } from "./types.ts";
@@ -95,16 +95,18 @@ export function createReaders({ store }: Services, roster: Roster): Readers {
 
     async output(caller, id) {
       const here = live(caller, id);
-      if (here) return here.ledger.lines.join("\n");
+      if (here) return here.ledger.printed.join("\n");
       const { run, trailer } = replyOf(await row(caller, id));
       if (isFinal(run.status) && !run.truncated) return run.output;
       const parts: string[] = [];
       for await (const batch of readRecord(store.runs, id)) {
         for (const { entry } of batch) if (entry.t === "print") parts.push(entry.lines.join("\n"));
       }
-      return [...parts, ...valueLines(run.value, JSON.stringify(run.value) ?? ""), ...(trailer ? [trailer] : [])].join(
-        "\n",
-      );
+      return [
+        ...parts,
+        ...showValue(run.value, JSON.stringify(run.value) ?? "").lines,
+        ...(trailer ? [trailer] : []),
+      ].join("\n");
     },
 
     async events(caller, id, { after = 0, signal } = {}) {

@@ -2,6 +2,7 @@ import type { Readings } from "../isolate/protocol.ts";
 import type { CallError } from "../shared/api.ts";
 import { Refusal } from "../shared/errors.ts";
 import { isObject } from "../shared/json.ts";
+import { hasTooManyContainers } from "../shared/json-weight.ts";
 import type { RunRow, RunStore } from "../store/types.ts";
 import type { Tool } from "../tools/types.ts";
 import type { Call } from "./call/call.ts";
@@ -17,6 +18,8 @@ export interface Match {
   /** Set where the call must be neither repeated nor taken for a success. */
   error: CallError | undefined;
   notes: [name: string, text: string][];
+  /** A later run of the chain had a side effect before it reached this call, so a read is out of date. */
+  overtaken?: boolean;
   /** When the earlier program was given the result. */
   turn: number;
   position: number;
@@ -34,6 +37,7 @@ const NEVER_DELIVERED = Number.MAX_SAFE_INTEGER;
 function keyOf(tool: string, args: string): string {
   const sorted = (_key: string, value: unknown) =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  if (hasTooManyContainers(args)) return "";
   try {
     return `${tool} ${fingerprint(JSON.stringify(JSON.parse(args), sorted))}`;
   } catch {
@@ -49,6 +53,10 @@ function dropFirst(readings: Readings, count: number): Readings {
   return [];
 }
 
+function undone(id: string): Refusal {
+  return new Refusal(409, "run_undone", `Run ${id} was undone, so its results no longer hold. Leave out reuse.`);
+}
+
 async function reusableRow(runs: RunStore, id: string, caller: string): Promise<RunRow> {
   const row = await runs.get(id);
   if (row?.caller !== caller) {
@@ -58,8 +66,7 @@ async function reusableRow(runs: RunStore, id: string, caller: string): Promise<
       `There is no run ${id} to reuse; its record may have been pruned. Leave out reuse to run everything afresh.`,
     );
   }
-  if (row.undone)
-    throw new Refusal(409, "run_undone", `Run ${id} was undone, so its results no longer hold. Leave out reuse.`);
+  if (row.undone) throw undone(id);
   if (!isFinal(row.status))
     throw new Refusal(409, "run_unfinished", `Run ${id} has not ended. Wait for it, or cancel it.`);
   return row;
@@ -75,6 +82,7 @@ async function readEarlier(
   const usedUp = new Map<string, number>();
   const read: Readings = [];
   let turns = 0;
+  let hadEffect = false;
   for await (const batch of readRecord(runs, row.id)) {
     for (const { entry, payload } of batch) {
       if ("readings" in entry) for (const part of entry.readings ?? []) read.push(part);
@@ -97,6 +105,7 @@ async function readEarlier(
       }
       const call = "id" in entry ? calls.get(entry.id) : undefined;
       if (!call) continue;
+      if (entry.t === "begin") hadEffect = true;
       if (entry.t === "args") call.args = payload;
       if (entry.t === "note") call.notes.push([entry.name, JSON.parse(payload) as string]);
       if (entry.t === "result") {
@@ -114,10 +123,13 @@ async function readEarlier(
 
   // A run that failed before it reached calls of the run that it reused passes them on, or they would be made twice.
   const before = "reuse" in spec.source && depth < LONGEST_CHAIN ? await runs.get(spec.source.reuse ?? "") : undefined;
+  if (before?.undone && usedUp.size > 0) throw undone(before.id);
   if (before && !before.undone) {
     const inherited = await readEarlier(runs, before, depth + 1);
     for (const [key, list] of inherited.matches) {
-      const left = list.slice(usedUp.get(key) ?? 0).map((match) => ({ ...match, turn: match.turn + turns }));
+      const left = list
+        .slice(usedUp.get(key) ?? 0)
+        .map((match) => ({ ...match, turn: match.turn + turns, overtaken: hadEffect || match.overtaken === true }));
       matches.set(key, [...(matches.get(key) ?? []), ...left]);
     }
     turns += inherited.turns;
@@ -159,7 +171,7 @@ export class Reuse {
   /** The match that stands in for a call. Undefined if the call is to be made. */
   take(call: Call, tool: Tool): Match | undefined {
     const match = this.next(call.name, call.args);
-    if (match && !call.earlier.passed && !(tool.readOnly && this.hasNewEffect)) {
+    if (match && !call.earlier.passed && !(tool.readOnly && (this.hasNewEffect || match.overtaken))) {
       if (match.error || (tool.reusable?.(match.json === "" ? undefined : JSON.parse(match.json)) ?? true))
         return match;
     }

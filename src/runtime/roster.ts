@@ -4,7 +4,7 @@ import type { RunError } from "../shared/api.ts";
 import { messageOf, Refusal } from "../shared/errors.ts";
 import type { RunRow } from "../store/types.ts";
 import { faults } from "./program/faults.ts";
-import { parseSpec, type Spec } from "./record/entries.ts";
+import { parseSpec, RECORD_FORMAT, type Spec } from "./record/entries.ts";
 import { loadHistory } from "./record/history.ts";
 import { isFinal, summaryOf } from "./record/state.ts";
 import { Reuse } from "./reuse.ts";
@@ -16,6 +16,11 @@ import { type Caller, LOCAL_CALLER } from "./types.ts";
 /** When a service stops, short runs get this long to end by themselves before they are handed over. */
 const DRAIN_MS = 1000;
 const STRANDED_KEPT = 10_000;
+const RETRIED_AT_ONCE = 100;
+
+function isExpired({ status, expiresAt }: RunRow): boolean {
+  return status === "waiting" && expiresAt !== undefined && expiresAt <= Date.now();
+}
 
 /** The runs that are in this process: admits new ones, takes over recorded ones, and lets them all go at the end. */
 export class Roster {
@@ -110,7 +115,16 @@ export class Roster {
   }
 
   async retryStranded(): Promise<void> {
-    for (const id of [...this.#stranded.keys()]) await this.take(id, true);
+    const outcomes = await Promise.allSettled(
+      [...this.#stranded.keys()].slice(0, RETRIED_AT_ONCE).map((id) => this.take(id, true)),
+    );
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+
+  /** Refuses a run that only another process can carry on. */
+  async checkRunnable(id: string): Promise<void> {
+    const row = this.#live.has(id) ? undefined : await this.#services.store.runs.get(id);
+    if (row) this.#services.policy.intersect(this.#services.policy.root, parseSpec(row.spec).grants);
   }
 
   async close(): Promise<void> {
@@ -149,8 +163,13 @@ export class Roster {
     const { store } = this.#services;
     const stranded = this.#stranded.get(id);
     try {
-      const ours = stranded && (await store.runs.get(id));
-      const row = ours && ours.owner === store.owner && !isFinal(ours.status) ? ours : await store.runs.claim(id);
+      const found = await store.runs.get(id);
+      const isOurs = stranded && found?.owner === store.owner && !isFinal(found.status);
+      const row = isOurs
+        ? found
+        : found && (await this.#mayTake(found, unattended))
+          ? await store.runs.claim(id)
+          : undefined;
       // Its caller was told that it failed, and without a key cannot come back for it.
       const unwanted = stranded?.abandoned && row?.idempotencyKey === undefined;
       const run =
@@ -162,6 +181,15 @@ export class Roster {
       this.#strand(id, false);
       throw error;
     }
+  }
+
+  /** A run of another workspace or a newer version is left for a process that can run it, unless it is only to be ended. */
+  async #mayTake(row: RunRow, unattended: boolean): Promise<boolean> {
+    const { store, policy } = this.#services;
+    const { format, grants } = JSON.parse(row.spec) as Spec;
+    if (format > RECORD_FORMAT) return false;
+    if (grants.workspace === policy.root.workspace || isExpired(row) || (unattended && !row.recoverable)) return true;
+    return (await store.runs.inbox(row.id)).cancelled;
   }
 
   async #load(row: RunRow, unattended: boolean, verdict: RunError | undefined): Promise<LiveRun> {
@@ -179,10 +207,10 @@ export class Roster {
       from: { history, pending: summaryOf(row).pending },
     });
 
-    const expired = row.status === "waiting" && (row.expiresAt ?? Number.POSITIVE_INFINITY) <= Date.now();
     const orphaned = unattended && !row.recoverable && faults.crashed("The process that was running it ended");
     const ending =
-      verdict ?? (inbox.cancelled ? faults.cancelled() : expired ? faults.expired(grants.limits) : error || orphaned);
+      verdict ??
+      (inbox.cancelled ? faults.cancelled() : isExpired(row) ? faults.expired(grants.limits) : error || orphaned);
     if (ending) run.finish({ error: ending });
     await run.receive(inbox);
     run.start();

@@ -126,6 +126,7 @@ export function createRuns(services: Services, roster: Roster): Runs {
         throw new Refusal(410, "run_expired", `Run ${id} waited too long (limits.waitMs), and has expired.`);
       }
       const left = { answers: checkAnswers(given, pending, caller, config), cancelled: false };
+      await roster.checkRunnable(id);
       const outcome = await store.runs.answer(id, left.answers);
       if (outcome === "ended") throw ended();
       if (outcome === "repeated")

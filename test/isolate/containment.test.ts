@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { defineTool } from "../../src/index.ts";
+import { Pool } from "../../src/isolate/pool.ts";
+import { DEFAULT_LIMITS } from "../../src/shared/limits.ts";
 import { echo, startRuntime } from "../support/runtime.ts";
 import { descendantsOf, stillRunning } from "../support/service.ts";
 
@@ -66,6 +68,14 @@ describe("a program that fills memory", () => {
     const code = "const pad = 'x'.repeat(1e6); for (let i = 0; i < 200; i++) tools.echo({ ms: 60000, pad })";
     const { error } = await (await small()).run({ code });
     expect(error).toMatchObject({ code: "memory_limit", message: expect.stringContaining("open calls") });
+  });
+
+  test("cannot have the host build millions of objects from a short text", async () => {
+    const held = "const a = Array(1e5).fill({}); for (let i = 0; i < 10; i++) tools.echo({ ms: 60000, a })";
+    expect((await (await small()).run({ code: held })).error.message).toContain("open calls");
+    const { error } = await runtime.run({ code: "return Array(2e6).fill([])" });
+    expect(error).toMatchObject({ code: "too_large", message: expect.stringContaining("objects and arrays") });
+    expect((await runtime.run({ code: String.raw`return ['\\', '"' + '['.repeat(3e6)]` })).status).toBe("completed");
   });
 
   test("may stream through far more than it could hold", async () => {
@@ -164,6 +174,16 @@ describe("under tight limits", async () => {
     expect(run.output).toContain(named);
   });
 
+  test("a guest that runs on after saying that it has stopped loses its runner", async () => {
+    const code = `let armed = false;
+      Array.prototype.toJSON = function () { if (armed) (async () => { for (;;) await null })(); return this };
+      (async () => { for (let i = 0; i < 9; i++) await null; armed = true })();
+      return 1`;
+    expect((await tight.run({ code })).value).toBe(1);
+    await vi.waitFor(() => expect(runners().filter(isSpinning)).toEqual([]), { timeout: 20_000 });
+    expect((await tight.run({ code: "return 2" })).value).toBe(2);
+  });
+
   test("time spent waiting for tools is not CPU time", async () => {
     expect((await tight.run({ code: "await tools.echo({ ms: 400 }); return 1" })).value).toBe(1);
   });
@@ -182,6 +202,16 @@ describe("under tight limits", async () => {
     for (const { reason } of refused) expect(reason).toMatchObject({ status: 429, code: "queue_full" });
     expect(results.slice(0, 2).map(({ value }) => value.value)).toEqual([1, 1]);
   });
+});
+
+test.each([
+  ["exit at once", ["false"]],
+  ["cannot be spawned", ["true", "x".repeat(2 * MiB)]],
+])("when runners %s, every queued run is told", async (_how, argv) => {
+  const pool = new Pool({ argv, confined: false }, DEFAULT_LIMITS);
+  const losses = [1, 2, 3].map(() => new Promise((onLoss) => pool.request({ onLoss }, false)));
+  expect(await Promise.all(losses)).toEqual(Array(3).fill("unstartable"));
+  await pool.close();
 });
 
 test("closing a runtime ends its runners, busy or not", async () => {

@@ -144,6 +144,20 @@ describe("the end of a run", () => {
     expect([sent, warnings]).toEqual([[], [expect.stringContaining("tools.send")]]);
   });
 
+  test("records the arguments of a call that was made as the program ended", async () => {
+    const { id } = await runtime.run({ code: "store('k', 1); tools.echo({ n: 1 }); return 1", session: "last" });
+    expect((await runtime.calls(id)).calls).toMatchObject([{ args: { n: 1 }, status: "cancelled" }]);
+  });
+
+  test("attaches the images in a returned value, once", async () => {
+    const shot = { type: "image", mimeType: "image/png", data: "QUJD" };
+    const returning = (value) => runtime.run({ code: `const shot = ${JSON.stringify(shot)}; return ${value}` });
+    expect(await returning("shot")).toMatchObject({ output: "", images: [shot], value: shot });
+    const nested = await returning("image(shot), { page: 1, shot }");
+    expect(nested.images).toEqual([shot]);
+    expect(JSON.parse(nested.output)).toEqual({ page: 1, shot: { ...shot, data: "(attached)" } });
+  });
+
   test("lists the side effects of a failed run, with its id", async () => {
     const { id, output } = await run("print('start'); await tools.send({ to: 'bo' }); null.x");
     expect(output).toMatch(/^start\n/);

@@ -80,6 +80,20 @@ test("reads are reused only until the first new side effect", async () => {
   ).toEqual([0, 2]);
 });
 
+test("a fix does not pass on a read that its own side effect overtook", async () => {
+  const first = await run("await tools.count(); throw 1");
+  const second = await run("await tools.send({ to: 'a' }); throw 2", first);
+  expect((await run("await tools.send({ to: 'a' }); return tools.count()", second)).value).toBe(1);
+});
+
+test("a fix cannot be reused once the run that it drew on is undone", async () => {
+  const write = "await tools.write({ path: 'undone.txt', content: 'x' }); throw 1";
+  const first = await run(write);
+  const second = await run(write, first);
+  await runtime.undo(first.id);
+  await expect(run(write, second)).rejects.toMatchObject({ code: "run_undone" });
+});
+
 test("a failed call and a command that exited non-zero run again", async () => {
   const body =
     "await tools.bash({ command: 'true' }); await tools.bash({ command: 'exit 3' }); await tools.send({ to: 'a', fail: true })";

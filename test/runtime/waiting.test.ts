@@ -184,6 +184,41 @@ test("waiting runs survive a restart, under the narrower of the old grants and t
   expect(readFileSync(join(place.workspace, "a.txt"), "utf8")).toBe("x");
 });
 
+test("a hook's ask, with nobody to answer, names no flag", async () => {
+  const hooked = await startRuntime({ hooks: [{ before: () => ({ ask: "it is late" }) }] });
+  const { error } = await hooked.run({ code: "await tools.echo({})" });
+  expect(error).toMatchObject({ code: "permission_denied", message: expect.stringMatching(/it is late.*interactive/) });
+  expect(error.message).not.toContain("--");
+});
+
+test("questions too large for one reply are shown as the others are answered", async () => {
+  const tight = await startRuntime({ limits: { valueBytes: 2000 } });
+  const code =
+    "const s = 'x'.repeat(1500); return (await Promise.all([1, 2, 3].map((n) => tools.lookup({ n, s })))).length";
+  const first = await run(code, {}, tight);
+  const second = await answerAll(tight, first);
+  expect([first, second].map(({ pending }) => pending.map(({ args }) => args.n))).toEqual([[1, 2], [3]]);
+  expect((await answerAll(tight, second)).value).toBe(3);
+});
+
+test("the runs of another workspace are left for a service there", async () => {
+  const place = { workspace: tempDir(), dataDir: tempDir(), service: true, limits: { runners: 1, shutdownMs: 1 } };
+  const first = await startRuntime(place);
+  const waiting = await run("return tools.lookup({})", {}, first);
+  const unwanted = await run("return tools.lookup({})", {}, first);
+  const running = await run("await new Promise((done) => setTimeout(done, 300)); return 1", { wait: false }, first);
+  await first.close();
+
+  const elsewhere = await startRuntime({ ...place, workspace: tempDir() });
+  await expect(answerAll(elsewhere, waiting)).rejects.toMatchObject({ status: 409, code: "workspace_changed" });
+  expect((await elsewhere.cancel(unwanted.id)).error.code).toBe("cancelled");
+  await elsewhere.close();
+
+  const second = await startRuntime(place);
+  expect((await answerAll(second, waiting)).status).toBe("completed");
+  await vi.waitFor(async () => expect((await second.get(running.id)).value).toBe(1), { timeout: 20_000 });
+});
+
 test("a run that nobody answers expires", async () => {
   const impatient = await startRuntime({ ...options, limits: { waitMs: 50 } });
   const waiting = await run("await tools.send({ to: 'a' })", {}, impatient);

@@ -70,7 +70,7 @@ export function endTurn(wake: number | undefined): void {
 
 /** Sends the program's last frame. Whatever it does afterwards stays inside. */
 export function close(frame: (unsent: string[]) => string): void {
-  send(frame(tools));
+  send(frame(tools) + args);
   closed = true;
 }
 

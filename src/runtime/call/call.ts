@@ -1,4 +1,5 @@
 import type { CallError, Decision, Pending } from "../../shared/api.ts";
+import { weightOf } from "../../shared/json-weight.ts";
 import type { OpenCall } from "../record/history.ts";
 
 /**
@@ -7,12 +8,17 @@ import type { OpenCall } from "../record/history.ts";
  */
 export type Phase = "queued" | "checking" | "asking" | "running";
 
+/** Shared, since making one for each of a hundred thousand open calls takes seconds. */
+const ABORTED = AbortSignal.abort();
+
 /** A call from when the program makes it until it has a result. */
 export class Call {
   readonly id: number;
   readonly name: string;
   /** JSON text, as sent. */
   readonly args: string;
+  /** About how much memory its arguments take. */
+  readonly weight: number;
   readonly at: number;
   /** What an earlier process had got through. */
   readonly earlier: Pick<OpenCall, "passed" | "begun">;
@@ -32,12 +38,14 @@ export class Call {
   /** Every question that it has asked, by key. */
   questions: Map<string, Pending> | undefined;
   onSettled: ((status: string, errorCode?: string) => void)[] | undefined;
+  isAborted = false;
   #controller: AbortController | undefined;
 
   constructor(open: OpenCall) {
     this.id = open.id;
     this.name = open.tool;
     this.args = open.args;
+    this.weight = weightOf(open.args);
     this.at = open.at;
     this.earlier = open;
     this.decisions = open.passed?.decisions ?? [];
@@ -47,16 +55,13 @@ export class Call {
 
   /** Made on first use: most calls are over before anyone asks. */
   get signal(): AbortSignal {
+    if (this.isAborted && !this.#controller) return ABORTED;
     this.#controller ??= new AbortController();
     return this.#controller.signal;
   }
 
-  get isAborted(): boolean {
-    return this.#controller?.signal.aborted ?? false;
-  }
-
   abort(): void {
-    this.#controller ??= new AbortController();
-    this.#controller.abort();
+    this.isAborted = true;
+    this.#controller?.abort(ABORTED.reason);
   }
 }

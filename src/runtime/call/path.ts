@@ -118,7 +118,7 @@ async function seekApproval(
     call.decisions.push({ by: "approval", decision: "deny", reason: "the run is not interactive" });
     throw new ToolError(
       "permission_denied",
-      `This needs approval (${reason}), and the run is not interactive. Send it with "interactive": true, or have the operator change the --ask-* rule to --allow-*.`,
+      `This needs approval (${reason}), and nobody is there to give it. Run with "interactive": true.`,
     );
   }
   const { answer, by } = await table.ask(call, {

@@ -19,11 +19,13 @@ interface Asker {
 /** The questions that a run's calls have put to the outside. */
 export class Questions {
   readonly #append: (entry: Entry) => void;
+  readonly #shownChars: number;
   readonly #askers = new Map<string, Asker>();
   /** Answers to questions that a recovered call has yet to ask again. */
   readonly #early = new Map<string, Answered>();
 
-  constructor(append: (entry: Entry) => void) {
+  constructor(append: (entry: Entry) => void, shownChars: number) {
+    this.#shownChars = shownChars;
     this.#append = append;
   }
 
@@ -31,8 +33,16 @@ export class Questions {
     return this.#askers.size;
   }
 
+  /** As many as fit in a reply, and at least one. The rest are shown as these are answered. */
   get pending(): Pending[] {
-    return [...this.#askers.values()].sort((a, b) => a.call.id - b.call.id).map(({ pending }) => pending);
+    const shown: Pending[] = [];
+    let chars = 0;
+    for (const { call, pending } of [...this.#askers.values()].sort((a, b) => a.call.id - b.call.id)) {
+      chars += call.args.length;
+      if (chars > this.#shownChars && shown.length > 0) break;
+      shown.push(pending);
+    }
+    return shown;
   }
 
   get anyRelayed(): boolean {

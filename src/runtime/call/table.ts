@@ -59,7 +59,7 @@ export class CallTable {
 
   constructor(run: CallHost) {
     this.run = run;
-    this.questions = new Questions((entry) => run.append(entry));
+    this.questions = new Questions((entry) => run.append(entry), 2 * run.rules.grants.limits.valueBytes);
     this.#slots = new Slots(run.rules.grants.limits);
   }
 
@@ -76,7 +76,7 @@ export class CallTable {
   adopt(open: OpenCall): Call {
     const call = new Call(open);
     this.#open.add(call);
-    this.heldChars += call.args.length;
+    this.heldChars += call.weight;
     this.run.observation.call(call);
     return call;
   }
@@ -230,7 +230,7 @@ export class CallTable {
     call.settled = true;
     this.#open.delete(call);
     this.#working.delete(call);
-    this.heldChars -= call.args.length;
+    this.heldChars -= call.weight;
     this.questions.withdraw(call);
     const { id, decisions } = call;
     if (access && !call.earlier.begun) {

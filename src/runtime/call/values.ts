@@ -1,6 +1,7 @@
 import type { CallError } from "../../shared/api.ts";
 import { isToolErrorCode, messageOf, Refusal, ToolError } from "../../shared/errors.ts";
 import { describeDamage, findDamage } from "../../shared/json.ts";
+import { hasTooManyContainers, MAX_CONTAINERS } from "../../shared/json-weight.ts";
 import { formatBytes, type Limits } from "../../shared/limits.ts";
 
 const MESSAGE_CHARS = 8000;
@@ -20,6 +21,9 @@ function checkSize(name: string, json: string, { valueBytes }: Limits): void {
 /** JSON text from a runner or a request, within the limits. */
 export function parseValue(name: string, json: string, limits: Limits): unknown {
   checkSize(name, json, limits);
+  if (hasTooManyContainers(json)) {
+    throw new ToolError("too_large", `${name} has over ${MAX_CONTAINERS} objects and arrays. Work in smaller pieces.`);
+  }
   const value: unknown = JSON.parse(json);
   // A text too short to nest that deep needs no walk.
   const damage = json.length > 2 * limits.jsonDepth ? findDamage(value, limits.jsonDepth) : undefined;

@@ -284,7 +284,7 @@ export class Program implements Body, Tenant {
     const run = this.#run;
     if (readings) run.append({ t: "last", readings });
     // Never started: they are recorded so that the warning and the list of calls name them.
-    for (const tool of unsent.slice(0, 1000)) run.calls.add(run.ledger.calls + 1, tool, "null");
+    for (const { tool, args } of unsent.slice(0, 1000)) run.calls.add(run.ledger.calls + 1, tool, args);
     run.finish({
       error: error && isFailedAllocation(error) ? { ...error, ...faults.memory(this.#limits) } : error,
       value,

@@ -1,4 +1,5 @@
 import type { CallError, CallPage, CallRecord } from "../../shared/api.ts";
+import { hasTooManyContainers } from "../../shared/json-weight.ts";
 import type { RunStore } from "../../store/types.ts";
 import { readRecord, succeeded } from "./entries.ts";
 
@@ -26,7 +27,7 @@ export async function readCalls(
     if (cut || call.cut) call.cut = cut ? [...others, field] : others;
     if (cut) return Buffer.from(json.slice(0, size)).toString();
     try {
-      return JSON.parse(json);
+      return hasTooManyContainers(json) ? undefined : JSON.parse(json);
     } catch {
       // No result, or arguments that were never valid.
       return undefined;

@@ -21,7 +21,8 @@ export function isUnknownOutcome(status: CallStatus, payload: string): boolean {
 
 /** What a record adds up to. A live run and one that is read back keep it in the same way, entry by entry. */
 export class Ledger {
-  readonly lines: string[] = [];
+  /** Each holds the lines of one frame: millions of short strings would cost many times their text. */
+  readonly printed: string[] = [];
   readonly images: Image[] = [];
   outputBytes = 0;
   calls = 0;
@@ -53,12 +54,12 @@ export class Ledger {
         if (entry.key !== undefined) this.reads.set(entry.key, fingerprint(payload));
         if (entry.takesTurn) this.tookTurn = true;
         break;
-      case "print":
-        for (const line of entry.lines) {
-          this.lines.push(line);
-          this.outputBytes += Buffer.byteLength(line) + 1;
-        }
+      case "print": {
+        const text = entry.lines.join("\n");
+        this.printed.push(text);
+        this.outputBytes += Buffer.byteLength(text) + 1;
         break;
+      }
       case "image":
         this.images.push(JSON.parse(payload) as Image);
         this.outputBytes += payload.length;

@@ -80,15 +80,10 @@ function trailerOf(ledger: Ledger, { id, code, reuses, warnings, error }: Closin
   return lines.join("\n");
 }
 
-/** A returned string is shown as it is. */
-export function valueLines(value: unknown, json: string): string[] {
-  return json === "" ? [] : [typeof value === "string" ? value.toWellFormed() : json];
-}
-
 export function composeOutput(ledger: Ledger, value: string[], closing: Closing, maxTokens: number) {
   const maxChars = maxTokens * CHARS_PER_TOKEN;
   const trailer = trailerOf(ledger, closing, maxChars);
-  const whole = ledger.lines.concat(value).join("\n");
+  const whole = ledger.printed.concat(value).join("\n");
   const body = cutMiddle(whole, maxChars - (trailer === "" ? 0 : trailer.length + 1));
   const output = whole === "" || trailer === "" ? (whole === "" ? trailer : body) : `${body}\n${trailer}`;
   return { output, trailer, truncated: whole !== "" && body !== whole };

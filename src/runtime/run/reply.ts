@@ -1,12 +1,12 @@
 import { explainFailure } from "../../isolate/source/explain.ts";
-import type { Image, Pending, Run, RunStatus } from "../../shared/api.ts";
-import { isObject } from "../../shared/json.ts";
+import type { Pending, Run, RunStatus } from "../../shared/api.ts";
 import { estimateTokens } from "../../shared/limits.ts";
 import { resultTypeOf } from "../../tools/catalog/declarations.ts";
 import { parseValue, toToolError } from "../call/values.ts";
 import type { Reply } from "../record/state.ts";
 import type { BodyHost, Ending } from "./body.ts";
-import { composeOutput, valueLines } from "./output.ts";
+import { composeOutput } from "./output.ts";
+import { showValue } from "./value.ts";
 
 const TITLE_CHARS = 120;
 
@@ -14,20 +14,6 @@ function titleOf(code: string): string {
   const lines = code.slice(0, 2000).split("\n");
   const first = lines.find((line) => /\w/.test(line) && !/^\W*(```|\/\/ *@options)/.test(line)) ?? "";
   return first.trim().slice(0, TITLE_CHARS).toWellFormed();
-}
-
-function isImage(value: unknown): value is Image {
-  return (
-    isObject(value) && value.type === "image" && typeof value.mimeType === "string" && typeof value.data === "string"
-  );
-}
-
-/** A direct call has no program to pass its images to `image()`, and a model can make nothing of base64. */
-function directResult(value: unknown, json: string): { lines: string[]; images: Image[] } {
-  const parts: unknown[] = Array.isArray(value) ? value : [value];
-  const images = parts.filter(isImage).map(({ type, mimeType, data }) => ({ type, mimeType, data }));
-  if (images.length === 0) return { lines: valueLines(value, json), images };
-  return { lines: parts.filter((part) => !isImage(part)).map((part) => JSON.stringify(part)), images };
 }
 
 /** A run as it stands or, with an ending, as it ended. */
@@ -52,13 +38,9 @@ export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], e
     ending.error && code !== undefined ? explainFailure(ending.error, { code, tools, resultType }) : ending.error;
   const warnings = [...spec.warnings, ...(ending.warnings ?? [])];
   const closing = { id, code, reuses: "reuse" in source && source.reuse !== undefined, warnings, error };
-  const direct = code === undefined ? directResult(value, valueJson) : undefined;
-  const { output, trailer, truncated } = composeOutput(
-    ledger,
-    direct?.lines ?? valueLines(value, valueJson),
-    closing,
-    spec.options.max_output_tokens,
-  );
+  const { lines, images } = showValue(value, valueJson);
+  const { output, trailer, truncated } = composeOutput(ledger, lines, closing, spec.options.max_output_tokens);
+  const attached = new Set(images.length > 0 ? ledger.images.map(({ data }) => data) : []);
   const shown: Run = {
     id,
     kind: "code" in source ? "program" : "call",
@@ -68,7 +50,7 @@ export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], e
     created_at: new Date(spec.createdAt).toISOString(),
     title: "code" in source ? titleOf(source.code) : source.tool,
     output,
-    images: direct?.images ?? [...ledger.images],
+    images: [...ledger.images, ...images.filter(({ data }) => !attached.has(data))],
     truncated,
     warnings,
     pending,

@@ -1,0 +1,35 @@
+// Parsed, `[],` takes twenty times the room of its text, and a program can send millions for the price of one. So the
+// host weighs JSON from a runner before it parses it.
+
+/** More objects and arrays in one value would hold the service up for seconds. */
+export const MAX_CONTAINERS = 2_000_000;
+const CONTAINER_BYTES = 64;
+const [QUOTE, BACKSLASH, BRACKET, BRACE] = [0x22, 0x5c, 0x5b, 0x7b];
+
+function endOfString(json: string, opening: number): number {
+  for (let end = json.indexOf('"', opening + 1); end >= 0; end = json.indexOf('"', end + 1)) {
+    let before = end - 1;
+    while (json.charCodeAt(before) === BACKSLASH) before--;
+    if ((end - before) % 2 === 1) return end;
+  }
+  return json.length;
+}
+
+function countContainers(json: string): number {
+  let count = 0;
+  for (let index = 0; index < json.length; index++) {
+    const code = json.charCodeAt(index);
+    if (code === QUOTE) index = endOfString(json, index);
+    else if (code === BRACKET || code === BRACE) count++;
+  }
+  return count;
+}
+
+export function hasTooManyContainers(json: string): boolean {
+  return json.length > MAX_CONTAINERS && countContainers(json) > MAX_CONTAINERS;
+}
+
+/** About how many bytes the text and its value take together. A short text is not worth the look. */
+export function weightOf(json: string): number {
+  return json.length + (json.length > 256 ? CONTAINER_BYTES * countContainers(json) : 0);
+}
