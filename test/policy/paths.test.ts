@@ -252,6 +252,23 @@ describe("what no grant opens", () => {
   });
 });
 
+test("a rule means an accented name in both of its forms", async () => {
+  const [composed, decomposed] = ["NFC", "NFD"].map((form) => "café".normalize(form));
+  const permissions = { allow: { run: true }, deny: { read: [decomposed] }, ask: { read: [`*.${composed}`] } };
+  const { access, workspace } = await policyFor({ permissions }, { files: { [`ws/${composed}`]: "" } });
+  await expectPaths("read", access, { [composed]: DENIED, [`a.${decomposed}`]: DENIED, cafe: "ok" });
+  expect(await (await access().run("sh")).mounts()).toContainEqual({
+    path: `${workspace}/${composed}`,
+    mode: "hidden",
+  });
+});
+
+test("a tool cannot supply a hook's missing script", async () => {
+  const hooks = { PostToolUse: [{ hooks: [{ type: "command", command: "node format.js" }] }] };
+  const { access } = await policyFor({ hooks, permissions: { allow: { write: true } } });
+  await expectPaths("write", access, { "format.js": DENIED, "other.js": "ok" });
+});
+
 describe("sessions", () => {
   test("a sandbox confines paths to the session's folder, and a later step cannot lift it", async () => {
     const { policy, access } = await policyFor(

@@ -29,6 +29,9 @@ export async function hookScripts(config: Pick<Config, "workspace" | "hooks" | "
   }
   return handlers
     .flatMap((handler) => (handler.type === "command" && scriptOf(handler)) || [])
-    .map((script) => startingAt(config.workspace, expandHome(script)))
-    .filter((path) => entryAt(realPath(path))?.isFile());
+    .flatMap((script) => {
+      const path = startingAt(config.workspace, expandHome(script));
+      // One that is missing counts too, or a tool could supply it; but not a word that the shell would expand.
+      return (entryAt(realPath(path))?.isFile() ?? !/[$`*?[{(]/.test(script)) ? path : [];
+    });
 }

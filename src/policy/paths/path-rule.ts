@@ -7,7 +7,7 @@ import { below, child, entryAt, realPath, startingAt, trace, within } from "./re
 interface Area {
   root: string;
   glob?: Glob | undefined;
-  /** A pattern taken as a name, in case a file is called that. */
+  /** A pattern taken as a name, or another form of an accented one, in case a file is called that. */
   unlikely?: boolean;
 }
 
@@ -33,6 +33,13 @@ function parse(entry: string, workspace: string, anyDepth: boolean): Area[] {
     });
   }
   return [...areas.values()];
+}
+
+/** An accent may be one character or two. Linux tells the names apart, and the eye does not, so a rule means both. */
+function inEveryForm(entry: string, workspace: string, anyDepth: boolean): Area[] {
+  const others = new Set([entry.normalize("NFC"), entry.normalize("NFD")].filter((form) => form !== entry));
+  const alike = [...others].flatMap((form) => parse(form, workspace, anyDepth));
+  return [...parse(entry, workspace, anyDepth), ...alike.map((area) => ({ ...area, unlikely: true }))];
 }
 
 async function collect(folder: string, glob: Glob, progress: Progress, found: string[]): Promise<void> {
@@ -63,7 +70,7 @@ export class PathRule {
   constructor(entry: string, workspace: string, effect: "grants" | "forbids") {
     this.entry = entry;
     this.#forbids = effect === "forbids";
-    this.#written = parse(entry, workspace, this.#forbids);
+    this.#written = inEveryForm(entry, workspace, this.#forbids);
     this.#first = this.#written.map((area) => ({ ...area, root: realPath(area.root) }));
   }
 
