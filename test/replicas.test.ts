@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test, vi } from "vitest";
+import { call, KEY, program, startModel } from "./support/models.ts";
 import { noPostgres, sql, startPostgres } from "./support/postgres.ts";
 import { later, tempDir } from "./support/runtime.ts";
 import { codemode, startService } from "./support/service.ts";
@@ -11,7 +12,13 @@ const LOOKUP = {
   interactive: true,
   client_tools: [{ name: "lookup", description: "Asks the caller", input_schema: { type: "object" } }],
 };
-const COMMANDS = { confineCommands: "off", permissions: { allow: { run: true, write: true } }, limits: { runners: 4 } };
+const model = await startModel();
+const CONFIG = {
+  confineCommands: "off",
+  permissions: { allow: { run: true, write: true } },
+  limits: { runners: 4 },
+  models: { main: model.settings() },
+};
 
 const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 25 });
 const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
@@ -37,6 +44,31 @@ function countedSteps(workspace, name) {
   };
 }
 
+/** A turn whose subagent counts once, and is then left waiting for the model until `release`. */
+async function turnInMidSubagent(replica, session) {
+  const [reached, held] = [Promise.withResolvers(), Promise.withResolvers()];
+  const counting = `echo once >> ${session}.turn; cat ${session}.turn`;
+  model.script(
+    program('return tools.agent({ description: "Count", prompt: "Count" })'),
+    call("bash", { command: counting }),
+    () => {
+      model.always(({ said: [task], last }) => (task === "Count" ? JSON.parse(last).stdout : last));
+      reached.resolve();
+      return held.promise.then(() => call("bash", { command: counting }));
+    },
+  );
+  await replica.post(`/v1/sessions/${session}/messages`, { content: "Delegate", wait: false });
+  await reached.promise;
+  return {
+    release: held.resolve,
+    async endsOn(other) {
+      const turn = async () => (await other.get(`/v1/sessions/${session}/messages`)).body.turn;
+      await eventually(async () => expect(await turn()).toMatchObject({ status: "completed", text: "once\n" }));
+      expect([readFileSync(join(other.workspace, `${session}.turn`), "utf8"), model.refused]).toEqual(["once\n", []]);
+    },
+  };
+}
+
 async function eventsOf(response) {
   const lines = (await response.text()).split("\n").filter((line) => line.startsWith("data:"));
   return lines.map((line) => JSON.parse(line.slice("data:".length)));
@@ -55,7 +87,9 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     workspace = tempDir();
     database = await postgres.createDatabase();
     const args = ["--database", `${database}?lease_ms=2000`];
-    [a, b] = await Promise.all([1, 2].map(() => startService({ workspace, args, config: COMMANDS })));
+    [a, b] = await Promise.all(
+      [1, 2].map(() => startService({ workspace, args, config: CONFIG, env: { STAND_IN_API_KEY: KEY } })),
+    );
   });
 
   const stored = async (session) => (await b.get(`/v1/sessions/${session}/store`)).body;
@@ -90,6 +124,26 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     });
     const events = (await eventsOf(stream)).filter(({ type }) => type !== "status");
     expect(events).toMatchObject([{ text: "begun" }, { type: "end", run: { error: { code: "cancelled" } } }]);
+  });
+
+  test("a conversation begun on one is approved, continued and cancelled on the other", async () => {
+    const path = "/v1/sessions/talk/messages";
+    const plan = { goal: "G", steps: ["a", "b"].map((id) => ({ id, title: id })), askApproval: true };
+    const write = program(
+      `await tools.plan_write(${JSON.stringify(plan)}); await tools.write({ path: "talk.txt", content: "hi" })`,
+    );
+    model.script(call("agent", { description: "Write", prompt: "Write" }), write, "Written \0.", ({ last }) => last);
+    const { id, pending } = (await a.post(path, { content: "Delegate", interactive: true })).body;
+    expect((await b.post(path, { content: "Hi" })).body.code).toBe("turn_in_progress");
+    const resumed = await b.post(`${path}/${id}/resume`, { answers: [{ id: pending[0].id, approve: true }] });
+    expect(resumed.body).toMatchObject({ status: "completed", text: "Written \0.", usage: { output_tokens: 40 } });
+    expect(readFileSync(join(workspace, "talk.txt"), "utf8")).toBe("hi");
+
+    model.script(({ closed }) => closed.then(() => "Too late."));
+    const next = (await b.post(path, { content: "Think", wait: false })).body;
+    await eventually(() => expect(model.requests).toMatchObject([{ said: ["Delegate", "Think"] }]));
+    expect((await a.post(`${path}/${next.id}/cancel`)).body.stop_reason).toBe("cancelled");
+    await model.requests[0].closed;
   });
 
   test("one idempotency key, sent to both at once, starts one run", async () => {
@@ -153,7 +207,8 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     expect(steps.done()).toEqual(upTo(4));
   });
 
-  test("one is frozen in mid-run and thawed: the other has the run, and no side effect happens twice", async () => {
+  test("one is frozen in mid-run and mid-turn, and thawed: the other has both, and no side effect happens twice", async () => {
+    const turn = await turnInMidSubagent(a, "frozen-turn");
     const steps = countedSteps(workspace, "frozen");
     const reply = a.post("/v1/runs", steps.request);
     await steps.reached(2);
@@ -161,6 +216,8 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     steps.open(2);
     try {
       await steps.reached(3);
+      await turn.endsOn(b);
+      turn.release();
     } finally {
       a.child.kill("SIGCONT");
     }
@@ -168,6 +225,7 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     steps.open(3);
     expect((await reply).body).toMatchObject({ status: "completed", output: "ok\noutcome_unknown\nok\nok" });
     expect([steps.done(), await stored("frozen")]).toEqual([upTo(4), { n: 1 }]);
+    await turn.endsOn(a);
   });
 
   test("a thawed replica lets go of a lost run that is idle, and tells its caller how it ended", async () => {
@@ -185,7 +243,8 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     expect(steps.done()).toEqual(upTo(4));
   });
 
-  test("one is killed in mid-run: the other finishes it, and no side effect happens twice", async () => {
+  test("one is killed in mid-run and mid-turn: the other finishes both, and no side effect happens twice", async () => {
+    const turn = await turnInMidSubagent(a, "killed-turn");
     const steps = countedSteps(workspace, "killed");
     const { id } = (await a.post("/v1/runs", { ...steps.request, wait: false })).body;
     const stream = await fetch(`${b.url}/v1/runs/${id}/events`);
@@ -196,6 +255,7 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     expect(events.filter(({ type }) => type === "call").map(({ call }) => call)).toEqual(upTo(4));
     expect(events.at(-1).run).toMatchObject({ status: "completed", output: "ok\noutcome_unknown\nok\nok" });
     expect([steps.done(), await stored("killed")]).toEqual([upTo(4), { n: 1 }]);
+    await turn.endsOn(b);
     expect(await b.stop()).toMatchObject({ code: 0 });
   });
 });
