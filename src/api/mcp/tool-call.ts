@@ -75,6 +75,8 @@ export class ToolCall {
     const traceparent = typeof _meta?.traceparent === "string" ? _meta.traceparent : undefined;
     const options = { signal, traceparent, onStart: (id: string) => this.#adopt(id) };
     if (!config.codemode.enabled) {
+      if (name === "codemode")
+        throw new ProtocolError(ProtocolErrorCode.InvalidParams, "codemode is turned off. List the tools again.");
       const run = await runs.call(caller, { ...scope, tool: name, args }, options);
       if (run.error?.code === "unknown_tool")
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, run.error.message);

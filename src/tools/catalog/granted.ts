@@ -48,7 +48,7 @@ export class GrantedCatalog implements Catalog {
   }
 
   declared(): readonly Tool[] {
-    this.#declared ??= this.granted().filter((tool) => !this.#yieldsToPair(tool));
+    this.#declared ??= this.granted().filter((tool) => !this.#preferredPair(tool));
     return this.#declared;
   }
 
@@ -60,12 +60,13 @@ export class GrantedCatalog implements Catalog {
   async search(query: string, limit = DEFAULT_RESULTS) {
     const search = await this.#set.search();
     const named = this.#set.get(query.trim());
-    const found = new Set(named ? [named, ...search(query)] : search(query));
     const granted = new Set(this.granted());
-    return [...found]
+    // As in the declarations, a model is pointed to the one of a pair that cuts nothing.
+    const matches = search(query)
       .filter((tool) => granted.has(tool))
-      .slice(0, Math.max(0, limit))
-      .map(summarise);
+      .map((tool) => this.#preferredPair(tool) ?? tool);
+    const found = new Set(named && granted.has(named) ? [named, ...matches] : matches);
+    return [...found].slice(0, Math.max(0, limit)).map(summarise);
   }
 
   async describe(name: string): Promise<string> {
@@ -90,10 +91,10 @@ export class GrantedCatalog implements Catalog {
     return this.#rules.blocks(tool) ?? tool.unavailable?.(this.#rules);
   }
 
-  #yieldsToPair({ name, bounded, pair }: Tool): boolean {
+  #preferredPair({ name, bounded, pair }: Tool): Tool | undefined {
     const other = bounded && pair !== undefined ? this.#set.get(pair) : undefined;
-    if (!other || isCustom(other) || !this.#works(other)) return false;
-    return !this.#rules.grants.toolLists.some((list) => list.includes(name));
+    if (!other || isCustom(other) || !this.#works(other)) return undefined;
+    return this.#rules.grants.toolLists.some((list) => list.includes(name)) ? undefined : other;
   }
 
   /** A tool outside the caller's lists gets the same answer as one that does not exist. */

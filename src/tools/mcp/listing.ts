@@ -15,6 +15,8 @@ export interface ListedTool {
   inputSchema: JsonSchema;
   outputSchema: JsonSchema | undefined;
   readOnlyHint: boolean;
+  /** It refuses a plain call. */
+  needsTask: boolean;
 }
 
 export interface Listing {
@@ -62,13 +64,14 @@ function usable(schema: JsonSchema, report: (problem: string) => void): JsonSche
 }
 
 function readTool(name: string, tool: JsonSchema, report: (problem: string) => void): ListedTool {
-  const { description, title, inputSchema, outputSchema, annotations } = tool;
+  const { description, title, inputSchema, outputSchema, annotations, execution } = tool;
   return {
     name,
     description: [description, title].find((text) => typeof text === "string") ?? "",
     inputSchema: { ...(isObject(inputSchema) && usable(inputSchema, report)), type: "object" },
     outputSchema: isObject(outputSchema) ? usable(outputSchema, report) : undefined,
     readOnlyHint: isObject(annotations) && annotations.readOnlyHint === true,
+    needsTask: isObject(execution) && execution.taskSupport === "required",
   };
 }
 

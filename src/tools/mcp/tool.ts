@@ -67,6 +67,10 @@ export function toolOf(
     ...(outputSchema
       ? { output: { jsonSchema: () => outputSchema } }
       : { observedOutput: (caller) => learned.schema(caller.name, key) }),
+    unavailable: () =>
+      listed.needsTask
+        ? new ToolError("unavailable", `${names.name} runs only as an MCP task, and tasks are not supported.`)
+        : undefined,
     async run(args, { signal, caller }) {
       const reply = await upstream.call(listed, args, signal).catch((error) => {
         throw error instanceof ConnectionFailure ? error.toToolError(upstream.name, readOnly) : error;

@@ -13,7 +13,11 @@ const TOKENS = { ALICE: "alice-token-0123456789abcdef", BOSS: "boss-token-012345
 const YES = { action: "accept", content: { approve: true } };
 
 const upstream = await httpServer();
-const workspace = tempDir({ "pixel.png": Buffer.from(PIXEL, "base64"), "note.txt": "hello" });
+const workspace = tempDir({
+  "pixel.png": Buffer.from(PIXEL, "base64"),
+  "note.txt": "hello",
+  "long.txt": "x".repeat(50_000),
+});
 const config = { mcpServers: { up: upstream.entry }, permissions: { ask: { write: true } } };
 const tokens = [
   { name: "alice", env: "ALICE" },
@@ -209,7 +213,12 @@ describe("with codemode off, and approvals left to an operator", async () => {
       const names = (await client.listTools()).tools.map(({ name }) => name);
       expect(names).toEqual(expect.arrayContaining(["read", "write", "mcp__up__act"]));
       expect(names).not.toContain("codemode");
-      await expect(client.run("return 1")).rejects.toMatchObject({ code: -32602 });
+      await expect(client.run("return 1")).rejects.toMatchObject({
+        code: -32602,
+        message: expect.stringContaining("turned off"),
+      });
+      const long = await client.callTool({ name: "read", arguments: { path: "long.txt" } });
+      expect(textOf(long)).toMatch(/characters cut.*offset, limit/s);
       const read = async (path) => (await client.callTool({ name: "read", arguments: { path } })).content;
       expect(await read("note.txt")).toEqual([{ type: "text", text: "hello" }]);
       expect(await read("pixel.png")).toContainEqual({ type: "image", mimeType: "image/png", data: PIXEL });

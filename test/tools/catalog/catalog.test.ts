@@ -106,6 +106,11 @@ describe("declarations", () => {
 });
 
 describe("search", () => {
+  test("gives the declared one of a pair, unless the other is named", async () => {
+    const code = `return ["read a file", "read_file"].map((query) => searchTools(query, 1)[0].name)`;
+    expect(await outcomeOf(code)).toEqual(["read", "read_file"]);
+  });
+
   test.each([
     ["list invoices", "listInvoices"],
     ["unpaid bill", "listInvoices"],

@@ -42,6 +42,12 @@ test("both spellings of a name work, an image can be shown, and an error rejects
   });
 });
 
+test("a tool that runs only as a task is not offered, and says why", async () => {
+  const name = "mcp__everything__simulate_research_query";
+  expect((await runtime.tools()).declarations).not.toContain(name);
+  await expect(runtime.call(name, { topic: "x" })).rejects.toMatchObject({ code: "unavailable" });
+});
+
 test("their declarations compile, and nothing is reported", async () => {
   const program = `const { entities } = await tools.mcp__memory__read_graph(); entities[0].name satisfies string; export {};`;
   expect(typeErrors({ "tools.d.ts": (await runtime.tools()).declarations, "program.ts": program })).toBe("");
