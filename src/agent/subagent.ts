@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { z } from "zod";
 import { type Core, childSession } from "../runtime/types.ts";
 import type { Turn } from "../shared/agent-api.ts";
-import type { Answer, StepStatus } from "../shared/api.ts";
+import type { Answer, Pending, StepStatus } from "../shared/api.ts";
 import type { Config } from "../shared/config.ts";
 import { Refusal, ToolError } from "../shared/errors.ts";
 import { applyUpdates } from "../tools/plan/rules.ts";
 import { changePlan } from "../tools/plan/stored.ts";
 import { zodSchema } from "../tools/schema.ts";
 import type { CallContext, Tool } from "../tools/types.ts";
-import { deliverAnswers, whenStale } from "./answers.ts";
+import { deliverAnswers, livePending, whenStale } from "./answers.ts";
 import { hasEnded, type Job, lockName, newHead, unlessAborted } from "./job.ts";
 import { advanceTurn } from "./loop.ts";
 import { ModelError } from "./models/errors.ts";
@@ -55,8 +55,13 @@ async function workAndRelay(job: Job, context: CallContext, description: string)
   const asked = new Map<string, Promise<Answer>>();
   // The resume of the parent's run has already decided who may approve.
   const relay = { ...context.caller, operator: true };
+  // One of its runs can be answered or cancelled by its own id, or expire.
+  const retractAllBut = (open: readonly Pending[]) => {
+    for (const id of asked.keys()) if (!open.some((one) => one.id === id) && context.retract(id)) asked.delete(id);
+  };
   for (await advanceTurn(job); !hasEnded(job.transcript.head.turn); await advanceTurn(job)) {
     const { head } = job.transcript;
+    retractAllBut(head.turn.pending);
     const answers = head.turn.pending.map(({ id, reason, ...pending }) => {
       const why = `Subagent ${JSON.stringify(description)}${reason ? `: ${reason}` : ""}`;
       const answer = asked.get(id) ?? context.ask({ ...pending, key: id, reason: why, relayed: true });
@@ -68,7 +73,8 @@ async function workAndRelay(job: Job, context: CallContext, description: string)
     try {
       const stop = AbortSignal.any([context.signal, job.leaving]);
       const answer = await unlessAborted(Promise.race([...answers, moved.promise]), stop);
-      if (answer && !stop.aborted) await deliverAnswers(job.core, relay, head, [answer]);
+      if (!answer) retractAllBut(await livePending(job.core, head));
+      else if (!stop.aborted) await deliverAnswers(job.core, relay, head, [answer]);
     } catch (error) {
       // The next round ends a cancelled turn, and finds how a run that was answered elsewhere has gone on.
       if (!job.cancelled.aborted && !(error instanceof Refusal && error.status === 409)) throw error;

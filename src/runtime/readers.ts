@@ -82,8 +82,10 @@ export function createReaders({ store }: Services, roster: Roster): Readers {
         before: cursor,
         limit: limit + 1,
       });
-      const runs = rows.slice(0, limit).map((listed) => shown(summaryOf(listed)));
-      return { runs, ...(rows.length > limit && { next_cursor: runs.at(-1)?.id }) };
+      const page = rows.slice(0, limit).map((listed) => shown(summaryOf(listed)));
+      // This is the list of what needs an answer, and a subagent's parent asks for it.
+      const runs = status === "waiting" ? page.filter(({ subagent }) => !subagent) : page;
+      return { runs, ...(rows.length > limit && { next_cursor: page.at(-1)?.id }) };
     },
 
     async calls(caller, id, page = {}) {

@@ -95,6 +95,8 @@ export interface RunSummary {
   pending: Pending[];
   error?: RunError;
   stats: RunStats;
+  /** A subagent started it. What it waits for is also in the `pending` of the run that called `agent`. */
+  subagent?: boolean;
   undone?: boolean;
 }
 

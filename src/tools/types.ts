@@ -60,6 +60,8 @@ export interface CallContext {
   readonly session: SessionHandle;
   /** Makes the run wait for an outside answer. */
   ask(question: Question): Promise<Answer>;
+  /** Takes back a relayed question, whose promise then never settles. False if its answer has already come. */
+  retract(key: string): boolean;
   /** Puts an undo copy on record. Await it before making the change. Throws `too_large` if the record is full. */
   willChange(change: FileChange): Promise<void>;
 }

@@ -3,6 +3,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { defineTool } from "../../src/index.ts";
+import { internalsOf } from "../../src/internals.ts";
+import { LOCAL_CALLER } from "../../src/runtime/types.ts";
 import { call, program, startModel } from "../support/models.ts";
 import { echo, later, startRuntime, tempDir } from "../support/runtime.ts";
 
@@ -335,6 +337,24 @@ describe("subagents", () => {
     }
     expect(sent).toEqual(["paid ann"]);
     expect(JSON.parse(turn.text)).toEqual(["1", expect.stringContaining("permission_denied")]);
+  });
+
+  test("have an approval listed once, and gone from the parent when it is given to their own run", async () => {
+    const paying = program('await Promise.all(["ann", "bob"].map((to) => tools.pay({ to })))');
+    const looked = Promise.withResolvers();
+    model.script(delegate("Pay"), paying, () => looked.promise, "Done.");
+    const turn = await send("Delegate", { interactive: true });
+    const list = async (filter) => (await internalsOf(runtime).core.runs.list(LOCAL_CALLER, filter)).runs;
+    expect(await list({ status: "waiting", kind: "all" })).toMatchObject([{ title: "agent" }]);
+    const [inner] = await list({ limit: 1 });
+    const shown = () => expect.poll(() => agent.get(turn.session, turn.id), { timeout: 30_000 });
+    await runtime.resume(inner.id, { answers: [approve(inner.pending[0])] });
+    await shown().toMatchObject({ status: "waiting", pending: [{ args: { to: "bob" } }] });
+    await runtime.resume(inner.id, { answers: [approve(inner.pending[1])] });
+    await shown().toMatchObject({ status: "running", pending: [] });
+    looked.resolve("Paid.");
+    await shown().toMatchObject({ text: "Done." });
+    expect(sent).toEqual(["paid ann", "paid bob"]);
   });
 
   test("are cancelled with their parent", async () => {

@@ -49,6 +49,7 @@ const summary = shape<Api.RunSummary>()(
     pending: z.array(pending),
     error: runError.optional(),
     stats: z.object({ duration_ms: z.number(), tool_calls: count, tool_result_bytes: count, output_tokens: count }),
+    subagent: z.boolean().optional().describe("A subagent started it, and its parent shows what it waits for."),
     undone: z.boolean().optional(),
   }),
 );

@@ -49,6 +49,13 @@ export class ToolCallContext implements CallContext {
     };
   }
 
+  get retract(): (key: string) => boolean {
+    return (key) => {
+      this.#table.run.review();
+      return this.#table.questions.retract(this.#call, key);
+    };
+  }
+
   get willChange(): (change: FileChange) => Promise<void> {
     return async (change) => {
       const { run } = this.#table;

@@ -82,6 +82,12 @@ export class Questions {
     return asker?.call;
   }
 
+  /** The question keeps its id, should it be asked again. */
+  retract(call: Call, key: string): boolean {
+    const pending = call.questions?.get(key);
+    return pending !== undefined && this.#askers.delete(pending.id);
+  }
+
   withdraw(call: Call): void {
     for (const { id } of call.questions?.values() ?? []) {
       this.#askers.get(id)?.resolve({ answer: { id, error: "The call was cancelled." }, by: "" });

@@ -63,5 +63,6 @@ export function replyFor(run: BodyHost, status: RunStatus, pending: Pending[], e
   };
   if (valueJson !== "") shown.value = value;
   if (error) shown.error = error;
+  if (spec.grants.subagent) shown.subagent = true;
   return { run: shown, valueJson, trailer };
 }
