@@ -40,6 +40,7 @@ export async function admit(
   if (earlier) return earlier;
 
   const scope = await resolveScope(services, caller, source, { parent, create: true });
+  if ("reuse" in source && source.reuse !== undefined) await roster.endIfOrphaned(source.reuse);
   const { spec, reuse, error } = await prepareSpec(services, scope, source, traceparent);
   roster.checkRoom(caller);
   const id = newId("run");

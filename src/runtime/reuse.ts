@@ -32,6 +32,8 @@ interface Earlier {
 
 /** An agent that keeps fixing a program makes a chain of runs, each reusing the last. */
 const LONGEST_CHAIN = 100;
+const UNKNOWN =
+  "An earlier run began this call, and it may or may not have taken effect, so it is not made again. Check, then leave it out or change its arguments.";
 const NEVER_DELIVERED = Number.MAX_SAFE_INTEGER;
 
 function keyOf(tool: string, args: string): string {
@@ -111,6 +113,7 @@ async function readEarlier(
       if (entry.t === "result") {
         call.json = payload;
         call.error = succeeded(entry.status) ? undefined : (JSON.parse(payload) as CallError);
+        if (call.error?.code === "outcome_unknown") call.error.message = UNKNOWN;
         call.usable = !call.error || call.error.code === "outcome_unknown" || entry.done === true;
         if (entry.matched) usedUp.set(call.key, (usedUp.get(call.key) ?? 0) + 1);
       }

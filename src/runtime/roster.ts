@@ -121,6 +121,14 @@ export class Roster {
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 
+  /** Fails a run that died with its process now, rather than at the next round, so that it can be reused or undone. */
+  async endIfOrphaned(id: string): Promise<void> {
+    const head = await this.#services.store.runs.head(id);
+    if (!head || head.recoverable || head.status === "waiting" || isFinal(head.status)) return;
+    const run = await this.take(id, true);
+    if (run?.isOver) await run.settled();
+  }
+
   /** Refuses a run that only another process can carry on. */
   async checkRunnable(id: string): Promise<void> {
     const row = this.#live.has(id) ? undefined : await this.#services.store.runs.get(id);

@@ -149,6 +149,7 @@ export function createRuns(services: Services, roster: Roster): Runs {
 
     async undo(caller, id) {
       await readers.head(caller, id);
+      await roster.endIfOrphaned(id);
       return undoRun(services, caller, id);
     },
   };

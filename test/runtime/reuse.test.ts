@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { defineTool } from "../../src/index.ts";
+import { internalsOf } from "../../src/internals.ts";
 import { echo, startRuntime, tempDir } from "../support/runtime.ts";
 import { mailer } from "./support.ts";
 
@@ -92,6 +93,18 @@ test("a fix cannot be reused once the run that it drew on is undone", async () =
   const second = await run(write, first);
   await runtime.undo(first.id);
   await expect(run(write, second)).rejects.toMatchObject({ code: "run_undone" });
+});
+
+test("a run whose process died can be reused at once", async () => {
+  const place = { workspace: tempDir(), dataDir: tempDir(), tools: [send] };
+  const [dying, survivor] = await Promise.all([startRuntime(place), startRuntime(place)]);
+  const code = "await tools.send({ to: 'a' }); print('sent'); await new Promise((done) => setTimeout(done, 60000))";
+  const { id } = await dying.run({ code, wait: false });
+  for await (const event of await survivor.events(id)) if (event.type === "output") break;
+  await expect(survivor.run({ code: "", reuse: id })).rejects.toMatchObject({ code: "run_unfinished" });
+  await internalsOf(dying).core.store.runs.release(id, 0);
+  expect((await survivor.run({ code: "await tools.send({ to: 'a' })", reuse: id })).status).toBe("completed");
+  expect(sent).toEqual(["a"]);
 });
 
 test("a failed call and a command that exited non-zero run again", async () => {
