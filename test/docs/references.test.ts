@@ -45,14 +45,15 @@ test.each(blocksMarked("jsonc config"))("$name is a valid config", ({ text }) =>
 });
 
 test("every limit that a page names exists, and the table of limits has them all", () => {
-  const table = tokensOf("docs/configuration.md", "table").find(({ header }) => header[2]?.text === "Limits");
+  const parts = tokensOf("docs/configuration.md", "heading", "table");
+  const table = parts[parts.findIndex(({ text }) => text === "Limits") + 1];
   expect(
     rowsOf(table)
       .flatMap(([keys]) => codeIn(keys))
       .sort(),
   ).toEqual(Object.keys(DEFAULT_LIMITS).sort());
   const named = PAGES.flatMap((page) => [...read(page).matchAll(/\blimits\.([a-z]\w+)/g)].map(([, key]) => key));
-  expect(named.filter((key) => key !== "ts" && !(key in DEFAULT_LIMITS))).toEqual([]);
+  expect(named.filter((key) => !(key in DEFAULT_LIMITS))).toEqual([]);
 });
 
 test("every promise on the security page quotes the title of a test", () => {
