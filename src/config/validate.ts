@@ -5,7 +5,7 @@ import { SetupError } from "../shared/errors.ts";
 import { formatPath, isObject } from "../shared/json.ts";
 import { settingsSchema } from "./schema.ts";
 
-export type Path = readonly PropertyKey[];
+type Path = readonly PropertyKey[];
 
 export interface Mistake {
   path: Path;
@@ -16,7 +16,7 @@ export interface Mistake {
 
 const MAX_SHOWN = 10;
 
-export function suggest(word: string, known: readonly string[]): string {
+function suggest(word: string, known: readonly string[]): string {
   if (known.length === 0) return "There are none.";
   const nearest = closest(word, known);
   const near = distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, word.length / 3);

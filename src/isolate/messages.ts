@@ -5,7 +5,7 @@ import { isObject, type JsonObject } from "../shared/json.ts";
 import { hasTooManyContainers } from "../shared/json-weight.ts";
 import { type Query, type Readings, ToHost } from "./protocol.ts";
 
-export interface GuestCall {
+interface GuestCall {
   tool: string;
   /** JSON text, not yet parsed. */
   args: string;

@@ -6,7 +6,7 @@ import type { RunnerCommand } from "./launch.ts";
 
 export const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
 
-export interface RunnerExit {
+interface RunnerExit {
   outOfMemory: boolean;
   detail: string;
 }

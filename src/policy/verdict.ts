@@ -30,7 +30,7 @@ export function judge<Kind extends RuleKind>(
   return asked;
 }
 
-export function flagFor(effect: string, kind: string, entry?: string): string {
+function flagFor(effect: string, kind: string, entry?: string): string {
   return entry === undefined || entry === "*" ? `--${effect}-${kind}` : `--${effect}-${kind}=${entry}`;
 }
 

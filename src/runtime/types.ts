@@ -145,7 +145,7 @@ export interface Sessions {
   ): Promise<void>;
 }
 
-export interface Health {
+interface Health {
   /** False once it is closing. */
   accepting: boolean;
   warnings: string[];

@@ -37,7 +37,7 @@ export type HookEvent = "PreToolUse" | "PostToolUse" | "PostToolUseFailure";
 
 export type HookSettings = { [Event in HookEvent]?: { matcher?: string; hooks: HookHandler[] }[] };
 
-export type McpServerSettings = (
+type McpServerSettings = (
   | { type?: "stdio"; command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
   | { type: "http"; url: string; headers?: Record<string, string> }
 ) & {
@@ -68,7 +68,7 @@ export interface TokenSettings {
   operator?: boolean;
 }
 
-export interface PreviewSettings {
+interface PreviewSettings {
   host?: string;
   port?: number;
   /** What a browser uses to reach that port, where a proxy stands between. */

@@ -17,7 +17,7 @@ export interface Result {
 }
 
 /** A statement to run, or a topic to announce to every process if the transaction commits. */
-export type Step = Statement | { topic: string };
+type Step = Statement | { topic: string };
 
 /** Logic as a generator, so that SQLite runs a whole transaction without yielding to the event loop. */
 export type Work<T> = Generator<Step, T, Result>;

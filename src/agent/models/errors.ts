@@ -19,7 +19,7 @@ function explain(error: unknown): string {
 }
 
 /** For a request that the SDK, with its own retries, could not get a stream for. Both SDKs give `status`. */
-export function requestFailed(error: unknown): ModelError {
+function requestFailed(error: unknown): ModelError {
   const { status, code } = error as { status?: number; code?: unknown };
   const said = explain(error);
   if (status === 401 || status === 403) {

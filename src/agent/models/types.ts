@@ -10,7 +10,7 @@ export interface ToolUse {
   fault?: string;
 }
 
-export interface UserEntry {
+interface UserEntry {
   role: "user";
   text: string;
   images: Image[];
@@ -25,7 +25,7 @@ export interface AssistantEntry {
 }
 
 /** Answers every tool use of the entry before it, in order. */
-export interface ResultsEntry {
+interface ResultsEntry {
   role: "results";
   results: (ToolResult & { id: string })[];
 }

@@ -14,7 +14,7 @@ const LIBRARIES = [
 ];
 
 /** Shows those of the system's paths that exist, read-only. A link stays a link: /lib and /etc/localtime rely on it. */
-export function showSystem(paths: readonly string[]): string[] {
+function showSystem(paths: readonly string[]): string[] {
   return paths.flatMap((path) => {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats) return [];
@@ -23,7 +23,7 @@ export function showSystem(paths: readonly string[]): string[] {
 }
 
 /** This Node, and the folder where some builds keep its shared libraries. Never its prefix, which may be a home. */
-export function nodeInstallation(): string[] {
+function nodeInstallation(): string[] {
   const libraries = join(dirname(dirname(process.execPath)), "lib");
   return LIBRARIES.includes(libraries) ? [process.execPath] : [process.execPath, libraries];
 }

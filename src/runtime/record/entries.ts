@@ -56,7 +56,7 @@ export type Entry =
   | ResultEntry
   | { t: "status"; status: RunStatus; pending: Pending[]; elapsed: number; cpuMs: number };
 
-export interface ResultEntry {
+interface ResultEntry {
   t: "result";
   id: number;
   status: CallStatus;

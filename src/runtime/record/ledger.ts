@@ -15,7 +15,7 @@ export function fingerprint(json: string): string {
   return json.length < 64 ? json : hash("sha256", json, "base64");
 }
 
-export function isUnknownOutcome(status: CallStatus, payload: string): boolean {
+function isUnknownOutcome(status: CallStatus, payload: string): boolean {
   return !succeeded(status) && (JSON.parse(payload) as { code: string }).code === "outcome_unknown";
 }
 

@@ -14,7 +14,7 @@ function isInsidePair(text: string, index: number): boolean {
 }
 
 /** Keeps the head and the tail, in whole characters, within `maxChars` with the marker. */
-export function cutMiddle(text: string, maxChars: number): string {
+function cutMiddle(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const marker = (cut: number) => `\n[… ${cut} characters cut …]\n`;
   const kept = Math.max(0, maxChars - marker(text.length).length);

@@ -24,7 +24,7 @@ export interface Endpoint {
 }
 
 /** One bad entry in a file that other programs share must not take the other servers with it. */
-export type Target = Command | Endpoint | { type: "invalid"; problem: string };
+type Target = Command | Endpoint | { type: "invalid"; problem: string };
 
 export interface ServerSettings {
   name: string;

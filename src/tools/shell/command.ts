@@ -16,7 +16,7 @@ const GRACE_MS = 500;
 /** How long output is awaited from a process that could not be found and killed. */
 const DRAIN_MS = 1000;
 
-export interface Ending {
+interface Ending {
   /** 128 + n after signal n. */
   exitCode: number;
   /** False if bubblewrap gave up before the program began. It says why on stderr. */
