@@ -3,11 +3,18 @@ import { join } from "node:path";
 import { messageOf, SetupError } from "../shared/errors.ts";
 import type { Bench, Findings, Suite } from "./types.ts";
 
-const SUITES = new Map<string, () => Promise<{ suite: Suite }>>([["speed", () => import("./speed/suite.ts")]]);
+const SUITES = new Map<string, () => Promise<{ suite: Suite }>>([
+  ["speed", () => import("./speed/suite.ts")],
+  ["http", () => import("./http/suite.ts")],
+  ["tasks", () => import("./tasks/suite.ts")],
+  ["containment", () => import("./containment/suite.ts")],
+  ["scale", () => import("./scale/suite.ts")],
+  ["soak", () => import("./soak/suite.ts")],
+]);
 
 export const SUITE_NAMES = [...SUITES.keys()];
 /** The others take minutes, or gigabytes. */
-export const USUAL_SUITES = ["speed"];
+export const USUAL_SUITES = ["speed", "http", "tasks"];
 
 export interface Plan extends Omit<Bench, "folder" | "pick"> {
   only: string[];
@@ -44,7 +51,7 @@ function makeScratch(parent: string): string {
 }
 
 /** A suite that fails says why, and the next one still runs. */
-export async function runSuite(suite: Suite, { only, scratch, ...plan }: Plan): Promise<Findings & { error?: string }> {
+export async function runSuite(suite: Suite, { only, scratch, ...plan }: Plan): Promise<Findings> {
   const root = makeScratch(scratch);
   const remove = () => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   process.once("exit", remove);
@@ -58,8 +65,7 @@ export async function runSuite(suite: Suite, { only, scratch, ...plan }: Plan): 
       },
     });
   } catch (thrown) {
-    const error = messageOf(thrown);
-    return { figures: [], notes: [`FAILED: ${error}`], error };
+    return { figures: [], notes: [], error: messageOf(thrown) };
   } finally {
     process.off("exit", remove);
     remove();

@@ -32,6 +32,8 @@ export interface Findings {
   notes: string[];
   /** Everything measured, for `--json`. */
   data?: unknown;
+  /** Why it, or a part of it, could not be measured. */
+  error?: string;
   /** An SVG document, for `--chart`. */
   chart?: string;
 }

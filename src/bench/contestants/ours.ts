@@ -20,7 +20,7 @@ export function shippedOptions(folder: string, tools: BenchTool[]): RuntimeOptio
 
 export function resultOf(run: Run): unknown {
   if (run.status === "completed") return run.value;
-  throw new Error(run.error ? `${run.error.code}: ${run.error.message}` : `The run is ${run.status}.`);
+  throw Object.assign(new Error(run.error?.message ?? `The run is ${run.status}.`), { code: run.error?.code });
 }
 
 export async function open({ folder, tools, timeoutMs, memoryMb }: Setup): Promise<Engine> {

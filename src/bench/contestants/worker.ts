@@ -1,3 +1,4 @@
+import { messageOf, systemCode } from "../../shared/errors.ts";
 import { DEFAULT_LIMITS } from "../../shared/limits.ts";
 import { checkAnswer } from "../harness/check.ts";
 import type { Workload } from "../speed/workloads.ts";
@@ -54,6 +55,12 @@ export async function open({
 
   return {
     run: (code: string) => engine.run(code),
+    /** Gives why the program failed, or null if it did not. Only ours has a `code`. */
+    attempt: (code: string) =>
+      engine.run(code).then(
+        () => null,
+        (error) => ({ reason: messageOf(error).slice(0, 200), code: systemCode(error) }),
+      ),
     /** Gives the pace of the last third, in milliseconds a run. */
     warmUp: async (workload: Workload, ms: number) =>
       checked(await lasting(workload, (ms * 2) / 3), await lasting(workload, ms / 3)),

@@ -48,6 +48,21 @@ export async function timed<Value>(work: () => Promise<Value>): Promise<{ value:
   return { value, ms: performance.now() - start };
 }
 
+/** Does `job` for each index below `count`, with `lanes` of them in progress at a time. */
+export async function inLanes<Value>(
+  count: number,
+  lanes: number,
+  job: (index: number) => Promise<Value>,
+): Promise<Value[]> {
+  const values: Value[] = [];
+  let next = 0;
+  const lane = async () => {
+    for (let index = next++; index < count; index = next++) values[index] = await job(index);
+  };
+  await Promise.all(Array.from({ length: lanes }, lane));
+  return values;
+}
+
 /** Starts each round one place further on, so that nobody always follows the same neighbour. */
 export function rotated<Item>(items: readonly Item[], round: number): Item[] {
   const first = round % items.length;

@@ -69,6 +69,10 @@ export async function settle(pid: number): Promise<void> {
   }
 }
 
+export function requireProc(): void {
+  if (!HAS_PROC) throw new Error("This suite reads memory from /proc, so it needs Linux.");
+}
+
 /** Calls `sample` now, at each interval, and a last time when disposed. */
 export function sampling(intervalMs: number, sample: () => void): Disposable {
   sample();

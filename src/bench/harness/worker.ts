@@ -27,6 +27,14 @@ export interface Worker<Opened extends Open> extends AsyncDisposable {
 
 export class WorkerDied extends Error {}
 
+/** The user's own service settings must not reach a measured one, and no proxy may stand before a loopback fixture. */
+export function benchEnv(): NodeJS.ProcessEnv {
+  const own = /^CODEMODE_(TOKEN|CONFIG|DATABASE|DATA_DIR|HOST|PORT|LOG_LEVEL)$/;
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name)));
+  const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
+  return { ...env, no_proxy: direct, NO_PROXY: direct };
+}
+
 const CLOSING_MS = 8000;
 const STDERR_KEPT = 600;
 
@@ -40,6 +48,7 @@ export async function startWorker<Opened extends Open>(
     execArgv: [...nodeFlags],
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     detached: true,
+    env: benchEnv(),
   });
   await once(child, "spawn");
   const pid = child.pid as number;
