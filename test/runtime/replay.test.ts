@@ -2,7 +2,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { array, assert, asyncProperty, constant, integer, letrec, oneof, tuple } from "fast-check";
 import { expect, test } from "vitest";
-import { runCrashRound } from "../../bench/crash/round.js";
+import { runCrashRound } from "../../src/bench/scale/crash/round.ts";
 import { defineTool, ToolError } from "../../src/index.ts";
 import { startRuntime, tempDir } from "../support/runtime.ts";
 import { answerAll, lookup, mailer } from "./support.ts";
@@ -96,6 +96,6 @@ test("a replay that does something else fails the run before any effect", async 
 test.each([1, 2, 4])(
   "seed %i: after a SIGKILL no effect happens twice, no write is lost, and every run ends",
   async (seed) => {
-    expect(await runCrashRound(seed)).toMatchObject({ killed: true, faults: [] });
+    expect(await runCrashRound(seed, tempDir())).toMatchObject({ killed: true, faults: [] });
   },
 );
