@@ -78,10 +78,19 @@ export async function readPastTurn(notes: SessionStore, session: string, id: str
   return text === undefined ? undefined : decode<Turn>(text);
 }
 
-/** The id of the turn that a request with this idempotency key started. */
-export async function readKeyedTurn(notes: SessionStore, session: string, key: string): Promise<string | undefined> {
+/** An idempotency key, and a digest of the message that it came with. */
+export interface RequestKey {
+  key: string;
+  digest: string;
+}
+
+/** The id of the turn that a request with this key started. */
+export async function readKeyedTurn(notes: SessionStore, session: string, { key, digest }: RequestKey) {
   const text = await notes.note(session, REQUEST_KEY + key);
-  return text === undefined ? undefined : decode<{ turn: string }>(text).turn;
+  const first = text === undefined ? undefined : decode<{ turn: string; digest: string }>(text);
+  if (!first || first.digest === digest) return first?.turn;
+  const detail = `This Idempotency-Key started turn ${first.turn} with another message. Use a new key.`;
+  throw new Refusal(422, "idempotency_key_reused", detail);
 }
 
 /** A session's conversation, open for writing by the holder of its lock. Changes are stored by `save`, all or none. */
@@ -117,8 +126,8 @@ export class Transcript {
     this.head = { ...next, window: this.head.window };
   }
 
-  keyTurn(key: string): void {
-    this.#unsaved.set(REQUEST_KEY + key, encode({ turn: this.head.turn.id }));
+  keyTurn({ key, digest }: RequestKey): void {
+    this.#unsaved.set(REQUEST_KEY + key, encode({ turn: this.head.turn.id, digest }));
   }
 
   append(entry: Entry & Pick<StoredMessage, "runIds">): void {

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { parseRequest, sessionName } from "../runtime/requests.ts";
 import type { Caller, Core, SessionRef } from "../runtime/types.ts";
 import type { Conversation, MessageRequest, Turn, TurnEvent, TurnResumeRequest } from "../shared/agent-api.ts";
@@ -47,7 +48,11 @@ export class Turns {
     const session = await this.#core.sessions.open(caller, name);
     const lock = await this.#lockForMessage(session);
     const { sessions } = this.#core.store;
-    const { idempotencyKey: key } = options;
+    const { idempotencyKey } = options;
+    const key = idempotencyKey && {
+      key: idempotencyKey,
+      digest: hash("sha256", JSON.stringify([content, images, scope])),
+    };
     const earlier = key && (await releasingOnError(lock, () => readKeyedTurn(sessions, session.key, key)));
     if (earlier) {
       await lock?.release();
