@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { beforeEach, describe, expect, test } from "vitest";
+import { startApp } from "../../support/app.ts";
 import { later, startRuntime, tempDir } from "../../support/runtime.ts";
-import { BIN, cleanEnv, codemode, startService } from "../../support/service.ts";
+import { BIN, cleanEnv, codemode } from "../../support/service.ts";
 import { connected, eventually, healthOf, httpServer } from "../../tools/mcp/support.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
@@ -23,8 +24,8 @@ const tokens = [
   { name: "alice", env: "ALICE" },
   { name: "boss", env: "BOSS", operator: true },
 ];
-const serve = (extra = {}) =>
-  startService({ workspace, config: { ...config, tokens, ...extra }, env: TOKENS, token: TOKENS.ALICE });
+Object.assign(process.env, TOKENS);
+const serve = (extra = {}) => startApp({ workspace, ...config, tokens, tools: [], ...extra });
 const service = await serve();
 
 function overHttp(url = `${service.url}/mcp`, token = TOKENS.ALICE) {
@@ -225,7 +226,7 @@ describe("with codemode off, and approvals left to an operator", async () => {
 
       const path = `by-operator-${revision}`;
       const call = client.callTool({ name: "write", arguments: { path, content: "" } });
-      const waiting = async () => (await strict.get("/v1/runs?status=waiting&kind=all")).body.runs;
+      const waiting = async () => (await strict.as(TOKENS.ALICE).get("/v1/runs?status=waiting&kind=all")).body.runs;
       await eventually(waiting).toHaveLength(1);
       expect(existsSync(join(workspace, path))).toBe(false);
       const [{ id, pending }] = await waiting();

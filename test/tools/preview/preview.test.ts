@@ -3,10 +3,12 @@ import { once } from "node:events";
 import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { createServer, get } from "node:http";
 import { delimiter, join } from "node:path";
+import { duplexPair } from "node:stream";
 import { describe, expect, test, vi } from "vitest";
 import { internalsOf } from "../../../src/internals.ts";
 import { LOCAL_CALLER } from "../../../src/runtime/types.ts";
 import { packagePath } from "../../../src/shared/package.ts";
+import { Tunnel } from "../../../src/tools/preview/tunnel.ts";
 import { later, startRuntime, tempDir } from "../../support/runtime.ts";
 import { startService } from "../../support/service.ts";
 import { eventually, MODES, processesIn } from "../shell/support.ts";
@@ -235,4 +237,25 @@ test("a service publishes under its public URL, never its own port, and takes no
   expect((await rawGet(`http://127.0.0.1:${listenerPort}/`, { host })).text).toBe("from the host");
   const headers = { origin: `http://${host.slice(0, 32)}.localhost:${listenerPort}` };
   expect((await service.post("/v1/runs", { code: "" }, { headers })).status).toBe(403);
+});
+
+describe("the tunnel", () => {
+  test("a channel that nobody reads holds little, delays no other, and loses nothing", async () => {
+    const [near, far] = duplexPair();
+    const large = randomBytes(2_000_000);
+    new Tunnel(far, (channel, wanted) => channel.end(wanted === "large" ? large : "small", () => channel.destroy()));
+    const tunnel = new Tunnel(near);
+    const unread = tunnel.open("large");
+    for (let count = 0; count < 50; count++) expect((await tunnel.open("small").toArray()).join("")).toBe("small");
+    expect(unread.readableLength).toBeLessThanOrEqual(128 * 1024);
+    expect(Buffer.concat(await unread.toArray()).equals(large)).toBe(true);
+  });
+
+  test("what is no frame ends the tunnel and its channels", async () => {
+    const [near, far] = duplexPair();
+    const channel = new Tunnel(near).open("anywhere");
+    far.write("a line that some program printed\n");
+    await once(channel, "close");
+    expect(near.destroyed).toBe(true);
+  });
 });

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { startRuntime, tempDir } from "../../support/runtime.ts";
-import { typeErrors } from "../../support/tsc.ts";
-import { connected, healthOf, pathOf } from "./support.ts";
+import { startRuntime, tempDir } from "../../../support/runtime.ts";
+import { typeErrors } from "../../../support/tsc.ts";
+import { connected, healthOf, pathOf } from "../support.ts";
 
 const real = (name, ...args) => ({
   command: process.execPath,

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
-import { call, KEY, PROVIDERS, program, startModel, USAGE } from "../support/models.ts";
-import { startRuntime, tempDir } from "../support/runtime.ts";
+import { call, KEY, PROVIDERS, program, startModel, USAGE } from "../../support/models.ts";
+import { startRuntime, tempDir } from "../../support/runtime.ts";
 
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 

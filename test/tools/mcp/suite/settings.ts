@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startRuntime, tempDir } from "../../support/runtime.ts";
-import { BIN } from "../../support/service.ts";
-import { connected, healthOf, httpServer, stdioServer } from "./support.ts";
+import { startRuntime, tempDir } from "../../../support/runtime.ts";
+import { BIN } from "../../../support/service.ts";
+import { connected, healthOf, httpServer, stdioServer } from "../support.ts";
 
 test("a client's own config file is read as it is", async () => {
   vi.stubEnv("MCP_TEST_KEY", "k1");

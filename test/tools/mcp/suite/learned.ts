@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { internalsOf } from "../../../src/internals.ts";
-import { startRuntime, tempDir } from "../../support/runtime.ts";
-import { connected, httpServer, tool } from "./support.ts";
+import { internalsOf } from "../../../../src/internals.ts";
+import { startRuntime, tempDir } from "../../../support/runtime.ts";
+import { connected, httpServer, tool } from "../support.ts";
 
 const json = (type) => `string /* JSON text; JSON.parse gives ${type} */`;
 const CASES = [

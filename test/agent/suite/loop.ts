@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
-import { defineTool } from "../../src/index.ts";
-import { internalsOf } from "../../src/internals.ts";
-import { LOCAL_CALLER } from "../../src/runtime/types.ts";
-import { call, program, startModel } from "../support/models.ts";
-import { echo, later, startRuntime, tempDir } from "../support/runtime.ts";
+import { defineTool } from "../../../src/index.ts";
+import { internalsOf } from "../../../src/internals.ts";
+import { LOCAL_CALLER } from "../../../src/runtime/types.ts";
+import { call, program, startModel } from "../../support/models.ts";
+import { echo, later, startRuntime, tempDir } from "../../support/runtime.ts";
 
 let sent = [];
 let hooked = [];

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { estimateTokens } from "../../../src/shared/limits.ts";
-import { startRuntime } from "../../support/runtime.ts";
-import { startService, stillRunning } from "../../support/service.ts";
-import { connected, eventually, healthOf, httpServer, stdioServer, tool } from "./support.ts";
+import { estimateTokens } from "../../../../src/shared/limits.ts";
+import { startRuntime } from "../../../support/runtime.ts";
+import { startService, stillRunning } from "../../../support/service.ts";
+import { connected, eventually, healthOf, httpServer, stdioServer, tool } from "../support.ts";
 
 const pageOf = (names, nextCursor = undefined) => ({ tools: names.map((name) => tool(name)), nextCursor });
 const odd = [

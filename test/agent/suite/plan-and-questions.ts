@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { createApp } from "../../src/index.ts";
-import { startRuntime } from "../support/runtime.ts";
+import { createApp } from "../../../src/index.ts";
+import { startRuntime } from "../../support/runtime.ts";
 
 const runtime = await startRuntime();
 const app = createApp(runtime);

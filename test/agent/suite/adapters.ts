@@ -1,12 +1,12 @@
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
-import { codemodeTool as anthropicTool } from "../../src/adapters/anthropic.ts";
-import { codemodeChatTool, codemodeTool as responsesTool } from "../../src/adapters/openai.ts";
-import { createClient } from "../../src/client/index.ts";
-import { createApp } from "../../src/index.ts";
-import { KEY, program, startModel } from "../support/models.ts";
-import { startRuntime } from "../support/runtime.ts";
+import { codemodeTool as anthropicTool } from "../../../src/adapters/anthropic.ts";
+import { codemodeChatTool, codemodeTool as responsesTool } from "../../../src/adapters/openai.ts";
+import { createClient } from "../../../src/client/index.ts";
+import { createApp } from "../../../src/index.ts";
+import { KEY, program, startModel } from "../../support/models.ts";
+import { startRuntime } from "../../support/runtime.ts";
 
 const PICTURE =
   'image("data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==")';

@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { createClient } from "../../src/client/index.ts";
-import { createApp } from "../../src/index.ts";
-import { call, KEY, program, startModel } from "../support/models.ts";
-import { startRuntime, tempDir } from "../support/runtime.ts";
-import { codemode, jsonApi, launch, startService } from "../support/service.ts";
+import { createClient } from "../../../src/client/index.ts";
+import { createApp } from "../../../src/index.ts";
+import { startApp } from "../../support/app.ts";
+import { call, KEY, program, startModel } from "../../support/models.ts";
+import { startRuntime, tempDir } from "../../support/runtime.ts";
+import { codemode, jsonApi, launch, startService } from "../../support/service.ts";
 
 const model = await startModel();
 const models = { main: model.settings() };
@@ -84,8 +85,9 @@ describe("over HTTP", async () => {
 
   test("a message sent again with its key gets the same turn", async () => {
     model.script("Once.");
-    const send = () => bot.agent.send("k", { content: "Hi" }, { idempotencyKey: "one" });
-    expect(await send()).toEqual(await send());
+    const send = (content) => bot.agent.send("k", { content }, { idempotencyKey: "one" });
+    expect(await send("Hi")).toEqual(await send("Hi"));
+    await expect(send("Another")).rejects.toMatchObject({ status: 422, code: "idempotency_key_reused" });
     expect(model.requests).toHaveLength(1);
   });
 
@@ -110,39 +112,41 @@ describe("over HTTP", async () => {
   );
 });
 
-test.each(["SIGKILL", "SIGTERM"])("after %s, turns and their subagents go on, and repeat nothing", async (signal) => {
+test("after SIGKILL and after SIGTERM, turns and their subagents go on, and repeat nothing", async () => {
   const options = {
-    config: { models, limits: { shutdownMs: 50 } },
-    args: ["--allow-write=log", "--ask-write=asked.txt"],
+    config: { models, limits: { shutdownMs: 50, runners: 2 } },
+    args: ["--allow-write=log", "--ask-write=*.asked"],
     env: { STAND_IN_API_KEY: KEY },
     workspace: tempDir(),
     dataDir: tempDir(),
   };
-  const first = await startService(options);
-  const [thinking, delegated] = [stall(), stall()];
-  const count = program('store("n", (load("n") ?? 0) + 1); return load("n")');
-  model.script(call("write", { path: "asked.txt", content: "yes" }));
-  const waiting = (await first.post("/v1/sessions/w/messages", { content: "Ask", interactive: true })).body;
-  model.script(count, thinking.step);
-  await first.post("/v1/sessions/t/messages", { content: "Count", wait: false });
-  await thinking.reached;
-  model.script(program('return tools.agent({ description: "d", prompt: "Count" })'), count, delegated.step);
-  await first.post("/v1/sessions/s/messages", { content: "Delegate", wait: false });
-  await delegated.reached;
-  await first.stop(signal);
+  let service = await startService(options);
 
-  model.always(({ said, last }) => `${said[0]}: ${last}`);
-  const second = await startService(options);
-  const textOf = async (session) => (await second.get(`/v1/sessions/${session}/messages`)).body.turn.text;
-  await expect.poll(() => textOf("t"), soon).toBe("Count: 1");
-  await expect.poll(() => textOf("s"), soon).toBe("Delegate: Count: 1");
-  const answers = waiting.pending.map(approve);
-  expect((await second.post(`/v1/sessions/w/messages/${waiting.id}/resume`, { answers })).body.status).toBe(
-    "completed",
-  );
-  expect(readFileSync(join(options.workspace, "asked.txt"), "utf8")).toBe("yes");
-  expect([model.requests.length, model.refused]).toEqual([4, []]);
-});
+  for (const signal of ["SIGKILL", "SIGTERM"]) {
+    const messages = (session) => `/v1/sessions/${session}-${signal}/messages`;
+    const [thinking, delegated] = [stall(), stall()];
+    const count = program('store("n", (load("n") ?? 0) + 1); return load("n")');
+    model.script(call("write", { path: `${signal}.asked`, content: "yes" }));
+    const waiting = (await service.post(messages("w"), { content: "Ask", interactive: true })).body;
+    model.script(count, thinking.step);
+    await service.post(messages("t"), { content: "Count", wait: false });
+    await thinking.reached;
+    model.script(program('return tools.agent({ description: "d", prompt: "Count" })'), count, delegated.step);
+    await service.post(messages("s"), { content: "Delegate", wait: false });
+    await delegated.reached;
+    await service.stop(signal);
+
+    model.always(({ said, last }) => `${said[0]}: ${last}`);
+    service = await startService(options);
+    const textOf = async (session) => (await service.get(messages(session))).body.turn.text;
+    await expect.poll(() => textOf("t"), soon).toBe("Count: 1");
+    await expect.poll(() => textOf("s"), soon).toBe("Delegate: Count: 1");
+    const answers = waiting.pending.map(approve);
+    expect((await service.post(`${messages("w")}/${waiting.id}/resume`, { answers })).body.status).toBe("completed");
+    expect(readFileSync(join(options.workspace, `${signal}.asked`), "utf8")).toBe("yes");
+    expect([model.requests.length, model.refused]).toEqual([4, []]);
+  }
+}, 120_000);
 
 describe("codemode agent", () => {
   test("works from a key in the environment, and goes on in a session", async () => {
@@ -179,7 +183,7 @@ describe("the examples", () => {
       program('return tools.read({ path: "a.txt" })'),
       ({ last }) => `It says ${last}.`,
     );
-    return launch(process.execPath, [fileURLToPath(new URL(`../../examples/${name}.js`, import.meta.url))], options)
+    return launch(process.execPath, [fileURLToPath(new URL(`../../../examples/${name}.js`, import.meta.url))], options)
       .exited;
   };
 
@@ -195,7 +199,7 @@ describe("the examples", () => {
   });
 
   test("OpenAI's Responses API, over the client", async () => {
-    const service = await startService({ workspace: tempDir(files) });
+    const service = await startApp({ workspace: tempDir(files) });
     const env = { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${model.url}/v1`, CODEMODE_URL: service.url };
     expect(await example("openai", { env })).toMatchObject({ code: 0, stdout: "It says apple.\n" });
   });

@@ -1,0 +1,9 @@
+// One file, so that the library and the MCP SDK are loaded once. Choose a part with `-t`.
+import { describe } from "vitest";
+// Loaded here, its clean-up comes after the whole file rather than after the first part.
+import "../../support/runtime.ts";
+
+describe("settings", () => import("./suite/settings.ts"));
+describe("the client", () => import("./suite/client.ts"));
+describe("learned types", () => import("./suite/learned.ts"));
+describe("real servers", () => import("./suite/real-servers.ts"));
