@@ -22,6 +22,7 @@ export interface EditorProps {
 export function mountEditor(host: HTMLElement, props: () => EditorProps) {
   // In a shadow root CodeMirror uses constructed stylesheets, which the Content-Security-Policy allows.
   const root = host.attachShadow({ mode: "open" });
+  let setting = false;
   const submit = ({ state }: EditorView) => {
     props().onSubmit(state.doc.toString());
     return true;
@@ -43,14 +44,16 @@ export function mountEditor(host: HTMLElement, props: () => EditorProps) {
       typescriptLanguage.data.of({ autocomplete: completeTools(() => props().tools ?? []) }),
       EditorView.contentAttributes.of({ "aria-label": props().label }),
       EditorView.updateListener.of(({ docChanged, state }) => {
-        if (docChanged) props().onChange(state.doc.toString());
+        if (docChanged && !setting) props().onChange(state.doc.toString());
       }),
     ],
   });
   return {
     setText(text: string) {
-      if (!view.state.toText(text).eq(view.state.doc))
-        view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } });
+      if (view.state.toText(text).eq(view.state.doc)) return;
+      setting = true;
+      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } });
+      setting = false;
     },
     setFault: (fault: RunError | undefined) => showFault(view, fault),
     destroy: () => view.destroy(),

@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { useResource } from "../hooks.ts";
 import { Loaded } from "../ui/states.tsx";
 import type { EditorProps, mountEditor } from "./codemirror.ts";
@@ -8,13 +8,13 @@ function Mounted({ mount, ...props }: EditorProps & { mount: typeof mountEditor 
   const editor = useRef<ReturnType<typeof mountEditor>>(null);
   const latest = useRef(props);
   latest.current = props;
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (host.current) editor.current = mount(host.current, () => latest.current);
     return () => editor.current?.destroy();
   }, []);
-  // Read when the effect runs, which may be some keystrokes after the render that asked for it.
-  useEffect(() => editor.current?.setText(latest.current.text), [props.text]);
-  useEffect(() => editor.current?.setFault(props.fault), [props.fault]);
+  // A deferred effect could run a keystroke late, and put the older text back.
+  useLayoutEffect(() => editor.current?.setText(props.text), [props.text]);
+  useLayoutEffect(() => editor.current?.setFault(props.fault), [props.fault]);
   return <div class="editor" ref={host} />;
 }
 
