@@ -31,7 +31,8 @@ export function WaitingPage() {
                     </a>
                     <span class="muted push">
                       {run.caller !== info.caller && `${run.caller} · `}
-                      {spell(run.session)} · {ago(run.created_at)}
+                      {run.session !== run.id && spell(`${run.session} · `)}
+                      {ago(run.created_at)}
                     </span>
                     <CancelRun id={run.id} />
                   </div>

@@ -13,7 +13,7 @@ const MOVES: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 15,
 
 const summaryOf = ({ args, cut }: CallRecord) => (cut?.includes("args") ? briefOfCut(String(args)) : brief(args));
 
-function Row({ call, span: [start, end] }: { call: CallRecord; span: [number, number] }) {
+function cells(call: CallRecord, [start, end]: [number, number]) {
   const share = (ms: number) => `${(100 * ms) / (end - start)}%`;
   const ms = isOpen(call) ? end - call.started_ms : call.duration_ms;
   return (
@@ -31,6 +31,11 @@ function Row({ call, span: [start, end] }: { call: CallRecord; span: [number, nu
       </span>
     </>
   );
+}
+
+/** Scrolling draws the list again, but only the rows that come into view are built. */
+function Row({ call, span }: { call: CallRecord; span: [number, number] }) {
+  return useMemo(() => cells(call, span), [call, span]);
 }
 
 interface Props {

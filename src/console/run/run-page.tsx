@@ -70,7 +70,7 @@ export function RunPage({ id, query }: { id: string; query: Query }) {
         <Loaded from={watching}>
           {(watched) => (
             <RunView watched={watched}>
-              <div class="pair">
+              <div class="pair overview">
                 <section class="panel" aria-label="Source">
                   <header>
                     <h2>{watched.run.kind === "program" ? "Program" : "Direct call"}</h2>

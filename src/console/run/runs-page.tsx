@@ -24,7 +24,7 @@ function Row({ run: { id, status, title, kind, error, undone, session, stats, cr
           {undone && <span class="status tone-muted">undone</span>}
         </a>
       </td>
-      <td class="wide name">{spell(session)}</td>
+      <td class="wide name">{session === id ? "–" : spell(session)}</td>
       <td class="figure">{number(stats.tool_calls)}</td>
       <td class="figure wide">{bytes(stats.tool_result_bytes)}</td>
       <td class="figure wide">{number(stats.output_tokens)}</td>

@@ -4,7 +4,7 @@ import { ApiError, type Session, type SessionSettings } from "../../client/index
 import { useAction, useResource } from "../hooks.ts";
 import { useService } from "../service.ts";
 import { Failure, Loaded } from "../ui/states.tsx";
-import { ToolToggles } from "./tool-toggles.tsx";
+import { ToolToggles, ToolWarnings } from "./tool-toggles.tsx";
 
 interface Props {
   /** Absent for a new one. */
@@ -116,15 +116,18 @@ export function SessionForm({ session, onSaved, children }: Props) {
           <ToolToggles tools={granted.tools} chosen={tools} onChange={(chosen) => change({ tools: chosen })} />
         )}
       </Loaded>
-      <Failure error={saving.error} />
-      <div class="row">
-        <button type="submit" class="primary" disabled={saving.busy}>
-          {session ? "Save" : "Create session"}
-        </button>
-        <span class="muted" role="status">
-          {saved === settings ? "Saved." : "A session can only narrow what the operator has granted."}
-        </span>
-        <div class="push">{children}</div>
+      <div class="stack tight form-foot">
+        <ToolWarnings on={listing.value?.tools.filter((tool) => tools?.includes(tool.name) ?? true) ?? []} />
+        <Failure error={saving.error} />
+        <div class="row">
+          <button type="submit" class="primary" disabled={saving.busy}>
+            {session ? "Save" : "Create session"}
+          </button>
+          <span class="muted" role="status">
+            {saved === settings ? "Saved." : "A session can only narrow what the operator has granted."}
+          </span>
+          <div class="push">{children}</div>
+        </div>
       </div>
     </form>
   );

@@ -4,7 +4,7 @@ import { Notice } from "../ui/states.tsx";
 import { spell } from "../ui/text.tsx";
 
 /** The agent's own tools change only the session, or act through the others. */
-const groupOf = ({ group, read_only }: ToolInfo) =>
+export const groupOf = ({ group, read_only }: ToolInfo) =>
   group === "agent" ? "Planning" : read_only ? "Reading" : "Writing";
 
 interface Props {
@@ -72,12 +72,11 @@ export function ToolToggles({ tools, chosen, onChange }: Props) {
           );
         })}
       </div>
-      <ToolWarnings on={tools.filter(({ name }) => names.has(name))} />
     </>
   );
 }
 
-function ToolWarnings({ on }: { on: ToolInfo[] }) {
+export function ToolWarnings({ on }: { on: ToolInfo[] }) {
   const { info } = useService();
   const writers = on.filter((tool) => groupOf(tool) === "Writing").map(({ name }) => name);
   return (

@@ -9,9 +9,9 @@ import { RunsPage } from "../run/runs-page.tsx";
 import { collect, ServiceContext } from "../service.ts";
 import { SessionPage } from "../session/session-page.tsx";
 import { NewSessionPage, SessionsPage } from "../session/sessions-page.tsx";
-import { Icon } from "../ui/icon.tsx";
 import { Empty, Failure } from "../ui/states.tsx";
 import { PLACES, Sidebar } from "./sidebar.tsx";
+import { Warnings } from "./warnings.tsx";
 
 const MOST_SESSIONS = 5000;
 
@@ -84,14 +84,7 @@ export function Shell({
       <div class="shell">
         <Sidebar route={route} signOut={signOut} />
         <Page key={JSON.stringify([route.path.slice(0, 2), route.query.caller])} route={route} />
-        {info.warnings.length > 0 && (
-          <details class="warnings">
-            <summary>
-              <Icon name="warning" />
-              <span>{info.warnings.join(" ")}</span>
-            </summary>
-          </details>
-        )}
+        <Warnings />
       </div>
     </ServiceContext.Provider>
   );
