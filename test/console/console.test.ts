@@ -29,6 +29,7 @@ describe.skipIf(noBrowser)("the console", () => {
       workspace: tempDir({
         "a.txt": "one\ntwo\n",
         "app/b.txt": "b",
+        "notes.md": "TODO\n",
         "page.html": `${MARKUP}${"x".repeat(500)}END`,
         "dot.png": Buffer.from(PIXEL, "base64"),
       }),
@@ -76,8 +77,8 @@ describe.skipIf(noBrowser)("the console", () => {
   test("runs the examples, and marks the mistake on its line", async () => {
     const page = await open("");
     const examples = {
-      "Longest files": "3 a.txt",
-      "Count TODOs": "0 notes",
+      "Longest files": "2 notes.md",
+      "Count TODOs": "1 notes.md",
       "Keep a value": "Run 1 in",
       "Live output and images": "dot.png",
       "A mistake": "Did you mean read?",
@@ -92,7 +93,7 @@ describe.skipIf(noBrowser)("the console", () => {
     await click(page, "Run");
     await page.getByRole("radio", { name: "JSON" }).check();
     await click(page, "Answer");
-    await shows(output(page), '["a.txt"');
+    await shows(output(page), '"a.txt",');
   });
 
   test("shows output and images while a program runs, and cancels it", async () => {

@@ -19,6 +19,19 @@ export interface EditorProps {
   onSubmit(text: string): void;
 }
 
+/** Left to type over coloured text itself, Chromium copies the colour into an inline style, which the policy refuses. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    const { from, to } = state.selection.main;
+    if (inputType !== "insertText" || !data || from === to) return false;
+    const insert = () => state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    const handled = state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, insert));
+    if (!handled) view.dispatch(insert());
+    return true;
+  },
+});
+
 export function mountEditor(host: HTMLElement, props: () => EditorProps) {
   // In a shadow root CodeMirror uses constructed stylesheets, which the Content-Security-Policy allows.
   const root = host.attachShadow({ mode: "open" });
@@ -38,7 +51,7 @@ export function mountEditor(host: HTMLElement, props: () => EditorProps) {
       ]),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
       [lineNumbers(), highlightActiveLineGutter(), highlightSpecialChars(), EditorView.lineWrapping],
-      [history(), indentOnInput(), bracketMatching(), closeBrackets()],
+      [history(), indentOnInput(), bracketMatching(), closeBrackets(), typeOverSelection],
       [javascript({ typescript: true }), syntaxHighlighting(highlighter), theme, faultField],
       props().tools ? autocompletion({ icons: false }) : [],
       typescriptLanguage.data.of({ autocomplete: completeTools(() => props().tools ?? []) }),
