@@ -37,7 +37,7 @@ async function offerLoad(bench: Bench, client: Client, seconds: number) {
   const start = performance.now();
   for (let sent = 0; sent < seconds * RUNS_A_SECOND; sent++) {
     const due = start + (sent * 1000) / RUNS_A_SECOND;
-    while (performance.now() < due) await sleep(due - performance.now());
+    while (performance.now() < due) await sleep(Math.max(1, due - performance.now()));
     if (open.size >= MOST_OPEN) load.failed.push(`${MOST_OPEN} runs were still open`);
     else
       track(
