@@ -104,7 +104,7 @@ export function CallList({ watched: { run, calls: all }, linked, onToggle }: Pro
   }
 
   return (
-    <section class="panel calls" aria-label="Calls">
+    <section class={`panel calls ${calls.length > 8 ? "long" : ""}`} aria-label="Calls">
       <header>
         <h2>Calls</h2>
         <span class="muted">{filter ? `${number(calls.length)} of ${number(all.length)}` : number(all.length)}</span>
