@@ -2,7 +2,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { startModel } from "../support/models.ts";
+import { KEY, KEY_ENV, startModel } from "../support/models.ts";
 import { tempDir } from "../support/runtime.ts";
 import { BIN, launch, startService } from "../support/service.ts";
 import { blocksMarked, ROOT } from "./pages.ts";
@@ -30,7 +30,7 @@ const service = await startService({
   workspace,
   args: ["--allow-write", "--allow-run"],
   config: { models: { main: model.settings() }, profiles: { reviewer: { tools: ["read"] } } },
-  env: { CODEMODE_TOKEN: TOKEN },
+  env: { CODEMODE_TOKEN: TOKEN, [KEY_ENV]: KEY },
 });
 
 // The examples send no token, as a new service needs none. This one does, since its programs may run commands.

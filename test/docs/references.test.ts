@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
@@ -65,7 +65,7 @@ test("every promise on the security page quotes the title of a test", () => {
     const cited = [...tests.matchAll(/`([^`]+)`: ([^`]+)/g)];
     expect(cited, promise).not.toEqual([]);
     for (const [, file, quotes] of cited) {
-      const source = read(`test/${file}.test.ts`);
+      const source = globSync(`test/${file}{.test,}.ts`, { cwd: ROOT }).map(read).join("");
       const missing = [...quotes.matchAll(/"([^"]+)"/g)].filter(([, title]) => !source.includes(title));
       expect.soft(missing.map(([, title]) => `${file}: ${title}`)).toEqual([]);
     }
