@@ -13,7 +13,8 @@ export const LIMIT_BYTES = DEFAULT_LIMITS.memoryMb * 2 ** 20;
 export const CAP = { bytes: 8 * LIMIT_BYTES, ms: 8000 };
 const LATE_MS = DEADLINE_MS + 1000;
 const SAMPLE_MS = 5;
-const AFTERMATH_MS = 300;
+const AFTERMATH_MS = 2000;
+const WINDOW_MS = 250;
 
 type Outcome =
   "contained" | "late" | "left spinning" | "host crashed" | "host broken" | "memory cap" | "time cap" | "wrong ending";
@@ -50,11 +51,14 @@ function watchdog(player: Player) {
   return { ...watch, seen, tripped: () => tripped };
 }
 
+/** Replacing a runner or a worker takes CPU for a moment, so only use that never lets up counts. */
 async function isSpinning(pid: number): Promise<boolean> {
-  await settle(pid);
-  const before = treeCpuMs(pid);
-  await sleep(AFTERMATH_MS);
-  return treeCpuMs(pid) - before > AFTERMATH_MS / 3;
+  for (let waited = 0; waited < AFTERMATH_MS; waited += WINDOW_MS) {
+    const before = treeCpuMs(pid);
+    await sleep(WINDOW_MS);
+    if (treeCpuMs(pid) - before <= WINDOW_MS / 10) return false;
+  }
+  return true;
 }
 
 /** One runaway program against a new process of one contestant. */
