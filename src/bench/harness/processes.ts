@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sum } from "./figures.ts";
 
-export const HAS_PROC = existsSync("/proc/self/smaps_rollup");
+const HAS_PROC = existsSync("/proc/self/smaps_rollup");
 const MS_PER_TICK = 10;
 const QUIET_MS = 40;
 const LONGEST_SETTLING_MS = 2000;

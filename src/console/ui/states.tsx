@@ -5,7 +5,7 @@ import type { Resource } from "../hooks.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { spell } from "./text.tsx";
 
-export function Loading() {
+function Loading() {
   return (
     <div class="loading" role="status">
       <Icon name="spinner" /> Loading…
