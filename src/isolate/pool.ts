@@ -5,8 +5,9 @@ import type { RunnerCommand } from "./launch.ts";
 import { type Lease, Runner, type Tenant } from "./runner.ts";
 import { SAMPLE_MS } from "./usage.ts";
 
+const CORES = availableParallelism();
 /** Runners that take turns at short runs. More would only share the same cores. */
-const WORKING_SET = Math.min(Math.max(availableParallelism() + 1, 3), 8);
+const WORKING_SET = Math.min(Math.max(CORES + 1, 3), 8);
 /** A run that has used this much CPU, or will not yield for this long, holds its runner: the pool may grow past it. */
 const HELD_MS = 40;
 /** How long a run must have been idle to lose its runner, when a few others want one and when many do. */
@@ -157,6 +158,8 @@ export class Pool {
         this.#ready.push(runner);
         this.#dispatch();
       },
+      // One run at work leaves the host nothing better to do than to wait for it.
+      hasSpareCore: () => CORES > 1 && this.#runners.size - this.#ready.length === 1,
       onGone: (startFailure) => {
         this.#runners.delete(runner);
         this.#ready = this.#ready.filter((other) => other !== runner);

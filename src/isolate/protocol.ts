@@ -11,11 +11,16 @@ export const ToRunner = {
   start: "S",
   /** A `Turn`, then a line for each result. */
   turn: "T",
+  /** Some items of a long array, ahead of the turn that delivers it: the guest parses while the host serialises. */
+  piece: "K",
   /** The answer to a query: JSON, nothing for `undefined`, or `!` and an error. */
   answer: "A",
   /** Drop the run, which is idle or waiting for an answer. */
   drop: "X",
 } as const;
+
+/** In a turn, in place of the result that the pieces since the last turn make up. */
+export const FROM_PIECES = "*";
 
 export const ToHost = {
   /** A new isolate is ready; the runner's resident bytes. */
@@ -96,5 +101,5 @@ export type Bridge = (
 /** What the guest gives the runner. `step` says whether to step again once the promise jobs have run. */
 export interface Entry {
   (operation: "start", start: string, program: unknown): boolean;
-  (operation: "turn" | "step" | "unhandled", text: string): boolean;
+  (operation: "turn" | "piece" | "step" | "unhandled", text: string): boolean;
 }

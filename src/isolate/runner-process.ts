@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { killWithThisProcess } from "../shared/reaper.ts";
+import { Channel } from "./channel.ts";
 import { FrameReader } from "./frames.ts";
 import type { RunnerCommand } from "./launch.ts";
 
@@ -26,6 +27,7 @@ export class RunnerProcess {
   /** Of Node itself, which under confinement is not our child. */
   pid: number | undefined;
   readonly exited: Promise<void>;
+  readonly channel: Channel | undefined;
   readonly #child: ChildProcess;
   #killed = false;
 
@@ -47,9 +49,11 @@ export class RunnerProcess {
 
     const reader = new FrameReader(maxFrameBytes);
     const onFrame = (frame: string) => this.#killed || listener.onFrame(frame);
-    child.stdout?.on("data", (chunk: Buffer) => {
+    const onData = (chunk: Buffer) => {
       if (!this.#killed && !reader.read(chunk, onFrame)) listener.onOversizedFrame();
-    });
+    };
+    // A spawn that ran out of descriptors has no pipes.
+    this.channel = child.stdin && child.stdout ? new Channel(child.stdin, child.stdout, onData) : undefined;
     let stderr = "";
     child.stderr?.on("data", (chunk: Buffer) => {
       if (stderr.length < 8000) stderr += chunk;
@@ -80,7 +84,7 @@ export class RunnerProcess {
 
   /** Several frames may be sent as one text, joined by NUL. */
   send(frame: string, flushed?: () => void): void {
-    this.#child.stdin?.write(`${frame}\0`, flushed);
+    this.channel?.write(`${frame}\0`, flushed);
   }
 
   kill(): void {

@@ -15,7 +15,7 @@ export interface Tenant {
   onCpu(ms: number): void;
   /** The lease is over. */
   onLoss(loss: Loss, detail: string): void;
-  /** How long it has had nothing to do, and could have done without its runner; otherwise 0. */
+  /** How long it has been idle during this lease, if it is idle now and could do without its runner; otherwise 0. */
   idleFor(now: number): number;
   /** How long it should be idle before giving the lease up is worth the replay. */
   readonly patienceMs: number;
@@ -25,8 +25,16 @@ export interface Tenant {
 
 export interface Lease {
   send(frame: string, flushed?: () => void): void;
+  /** The guest has been answering quickly, so its next frame is worth polling for. */
+  expectReply(): void;
   /** `stopped`: the guest has said that it stopped. `idle`: it is blocked on its pipe. `busy`: anything else. */
   end(state: "stopped" | "idle" | "busy"): void;
+}
+
+interface RunnerOwner {
+  onReady(): void;
+  onGone(startFailure?: string): void;
+  hasSpareCore(): boolean;
 }
 
 const MiB = 1024 * 1024;
@@ -41,12 +49,12 @@ export class Runner implements Lease {
   leaseCpuMs = 0;
   #state: "starting" | "ready" | "leased" | "resetting" | "gone" = "starting";
   readonly #process: RunnerProcess;
-  readonly #pool: { onReady(): void; onGone(startFailure?: string): void };
+  readonly #pool: RunnerOwner;
   readonly #hung: NodeJS.Timeout;
   #idleBytes = 0;
   #cpuMs: number | undefined;
 
-  constructor(command: RunnerCommand, limits: Limits, pool: { onReady(): void; onGone(startFailure?: string): void }) {
+  constructor(command: RunnerCommand, limits: Limits, pool: RunnerOwner) {
     this.#pool = pool;
     // The largest honest frames are the end, with a value and the stored values, and a line of escaped characters.
     const maxFrameBytes = limits.valueBytes + 3 * limits.storeSessionBytes + limits.outputBytes;
@@ -82,6 +90,10 @@ export class Runner implements Lease {
 
   send(frame: string, flushed?: () => void): void {
     this.#process.send(frame, flushed);
+  }
+
+  expectReply(): void {
+    if (this.#pool.hasSpareCore()) this.#process.channel?.expectReply();
   }
 
   end(state: "stopped" | "idle" | "busy"): void {

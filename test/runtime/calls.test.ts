@@ -21,6 +21,9 @@ const tools = [
     return n;
   }),
   tool("hang", (_args, { signal }) => new Promise(() => signal.addEventListener("abort", () => aborted++))),
+  tool("rows", ({ count, bad }) =>
+    Array.from({ length: count }, (_, id) => (id === bad ? new Set() : { id, text: "é,]" })),
+  ),
   tool("nothing", () => {}),
   tool("map", () => ({ rows: [new Map()] })),
   tool("broken", () => {
@@ -60,6 +63,16 @@ describe("the bridge", () => {
     expect(stats.tool_calls).toBe(2000);
     expect(mostInFlight).toBeGreaterThan(100);
     expect(mostInFlight).toBeLessThanOrEqual(256);
+  });
+
+  test("carries long arrays whole, alone, together or after one that failed", async () => {
+    const { id, value } = await run(`
+      const intact = (rows) => rows.every((row, id) => row.id === id && row.text === "é,]") && rows.length;
+      const failure = await tools.rows({ count: 5000, bad: 4321 }).catch((error) => error.message);
+      const together = await Promise.all([4500, 2000].map((count) => tools.rows({ count })));
+      return [failure, ...together.map(intact), intact(await tools.rows({ count: 3001 }))]`);
+    expect(value).toEqual([expect.stringContaining("[4321] is a Set"), 4500, 2000, 3001]);
+    expect((await runtime.calls(id)).calls.map(({ result }) => result?.length)).toEqual([undefined, 4500, 2000, 3001]);
   });
 
   test("carries any text, and no result as undefined", async () => {

@@ -1,4 +1,4 @@
-import type { GuestLimits } from "../protocol.ts";
+import { FROM_PIECES, type GuestLimits } from "../protocol.ts";
 import { captureSite, encode, type Site, toolError } from "./errors.ts";
 import { ask, queueCall } from "./outbox.ts";
 
@@ -10,9 +10,12 @@ interface OpenCall {
 }
 
 const { parse } = JSON;
+const { apply } = Reflect;
+const { concat } = Array.prototype;
 const NativePromise = Promise;
 const open = new Map<number, OpenCall>();
 const functions = new Map<string, (args?: unknown) => Promise<unknown>>();
+let pieces: unknown[][] = [];
 let lastId = 0;
 let argumentLimit = { depth: 0, bytes: 0, name: "" };
 let summaries: string | undefined;
@@ -39,10 +42,19 @@ function functionFor(tool: string) {
   return call;
 }
 
+export function addPiece(json: string): void {
+  pieces[pieces.length] = parse(json);
+}
+
+export function dropPieces(): void {
+  if (pieces.length > 0) pieces = [];
+}
+
 export function settleCall(id: number, json: string): void {
   const call = open.get(Math.abs(id)) as OpenCall;
   open.delete(Math.abs(id));
   if (id < 0) call.reject(toolError(parse(json), call.tool, call.site));
+  else if (json === FROM_PIECES) call.resolve(apply(concat, [], pieces));
   else call.resolve(json === "" ? undefined : parse(json));
 }
 

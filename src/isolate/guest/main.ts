@@ -1,7 +1,7 @@
 // The guest's event loop. Promise jobs run between entries, so a turn is several entries: one that delivers results,
 // then a step for each failure and each due timer, and a last one that reports to the host.
 import type { Bridge, Entry, GuestStart, Turn } from "../protocol.ts";
-import { hasOpenCalls, limitCalls, settleCall } from "./calls.ts";
+import { addPiece, dropPieces, hasOpenCalls, limitCalls, settleCall } from "./calls.ts";
 import { playBack, setClock } from "./clock.ts";
 import { EXIT, end, fail, finishWith } from "./ending.ts";
 import { filterStacks } from "./errors.ts";
@@ -60,6 +60,7 @@ function advance(): boolean {
   }
   const wake = nextDue();
   if (hasOpenCalls() || wake !== undefined) {
+    dropPieces();
     endTurn(wake);
     return false;
   }
@@ -87,6 +88,10 @@ function step(): boolean {
 function enter(operation: string, text: string, program?: unknown): boolean {
   if (operation === "start") {
     prepare(parse(text), program as () => Promise<unknown>);
+    return false;
+  }
+  if (operation === "piece") {
+    addPiece(text);
     return false;
   }
   if (operation === "turn") startTurn(text);

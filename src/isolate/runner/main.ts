@@ -31,8 +31,8 @@ function run(start: Start, sandbox: Sandbox): void {
   }
   while (!sandbox.isOver) {
     const frame = receive();
-    if (frame[0] !== ToRunner.turn) return;
-    sandbox.turn(frame.slice(1));
+    if (frame[0] === ToRunner.drop) return;
+    sandbox.enter(frame[0] === ToRunner.piece ? "piece" : "turn", frame.slice(1));
   }
 }
 

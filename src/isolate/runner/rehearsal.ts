@@ -16,8 +16,8 @@ export function rehearse(): void {
   const sandbox = new Sandbox(DEFAULT_LIMITS.memoryMb, { send() {}, receive: () => "" });
   const start = { seed: [], readings: [], hasSession: false, limits: DEFAULT_LIMITS };
   sandbox.start(prepareSource(String(typical)) as Prepared, start);
-  sandbox.turn("[1,0]");
-  sandbox.turn('[2,1,1]\n{"list":[1]}');
+  sandbox.enter("turn", "[1,0]");
+  sandbox.enter("turn", '[2,1,1]\n{"list":[1]}');
   sandbox.keepCompiledGuest();
   sandbox.dispose();
 }

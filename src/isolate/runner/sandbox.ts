@@ -97,8 +97,8 @@ export class Sandbox {
     return undefined;
   }
 
-  turn(text: string): void {
-    let input: [string, string] | undefined = ["turn", text];
+  enter(operation: "turn" | "piece", text: string): void {
+    let input: [string, string] | undefined = [operation, text];
     while (input && !this.#over) {
       try {
         input = this.#entry.applySync(undefined, input) === true ? ["step", ""] : undefined;

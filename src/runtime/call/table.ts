@@ -7,6 +7,7 @@ import type { Entry, Spec } from "../record/entries.ts";
 import type { OpenCall, Result } from "../record/history.ts";
 import type { RecordWriter } from "../record/writer.ts";
 import type { Reuse } from "../reuse.ts";
+import type { Body } from "../run/body.ts";
 import type { Custody } from "../run/custody.ts";
 import type { RunNotes } from "../run/notes.ts";
 import type { Observation } from "../run/observation.ts";
@@ -29,6 +30,7 @@ export interface CallHost {
   readonly record: RecordWriter;
   readonly custody: Custody;
   readonly observation: Observation;
+  readonly body: Pick<Body, "takePieces">;
   /** Milliseconds since the run was accepted. */
   age(): number;
   /** Waits a bounded time for a tool that may be on its way, or without a name for all of them. */

@@ -5,6 +5,7 @@ import { hasTooManyContainers, MAX_CONTAINERS } from "../../shared/json-weight.t
 import { formatBytes, type Limits } from "../../shared/limits.ts";
 
 const MESSAGE_CHARS = 8000;
+const ITEMS_PER_PIECE = 1000;
 
 export function isOverBytes(text: string, maxBytes: number): boolean {
   return text.length * 3 > maxBytes && (text.length > maxBytes || Buffer.byteLength(text) > maxBytes);
@@ -36,6 +37,31 @@ export function stringifyValue(name: string, value: unknown, limits: Limits): st
   const damage = findDamage(value, limits.jsonDepth);
   if (damage) throw new ToolError("tool_failed", describeDamage(name, damage));
   const json = (JSON.stringify(value) as string | undefined) ?? "";
+  checkSize(name, json, limits);
+  return json;
+}
+
+/** As `stringifyValue`, but a long array is offered in pieces as it is serialised. */
+export function stringifyResult(
+  result: unknown,
+  limits: Limits,
+  offer: () => ((piece: string) => void) | undefined,
+): string {
+  const name = "The tool's result";
+  const isLong = Array.isArray(result) && result.length >= 2 * ITEMS_PER_PIECE && !("toJSON" in result);
+  const take = isLong ? offer() : undefined;
+  if (!isLong || !take) return stringifyValue(name, result, limits);
+  let items = "";
+  for (let start = 0; start < result.length; start += ITEMS_PER_PIECE) {
+    const slice = result.slice(start, start + ITEMS_PER_PIECE);
+    // The error must give the path in the whole result.
+    if (findDamage(slice, limits.jsonDepth)) stringifyValue(name, result, limits);
+    const piece = JSON.stringify(slice);
+    items += (start === 0 ? "" : ",") + piece.slice(1, -1);
+    if (items.length > limits.valueBytes) break;
+    take(piece);
+  }
+  const json = `[${items}]`;
   checkSize(name, json, limits);
   return json;
 }

@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import { decodeFrame, type GuestEnd, type GuestMessage } from "../../isolate/messages.ts";
 import type { Pool } from "../../isolate/pool.ts";
-import { GUEST_VERSION, type Query, type Start, ToRunner } from "../../isolate/protocol.ts";
+import { FROM_PIECES, GUEST_VERSION, type Query, type Start, ToRunner } from "../../isolate/protocol.ts";
 import type { Lease, Loss, Tenant } from "../../isolate/runner.ts";
 import type { RunError, RunRequest } from "../../shared/api.ts";
 import { messageOf } from "../../shared/errors.ts";
@@ -22,6 +22,8 @@ const STOP_MS = 100;
 const PATIENCE = { timesReplay: 4, mostMs: 2000 };
 /** A runner can be killed from outside; a program that loses several is taken for the cause. */
 const CRASHES_SURVIVED = 2;
+/** A call that is answered this soon is part of a conversation, not a wait. */
+const QUICK_MS = 2;
 
 /**
  * `idle` and `asking` (blocked on a query) can do without a runner: the next result or the answer gets one, and a
@@ -49,6 +51,9 @@ export class Program implements Body, Tenant {
   /** When the guest last started or stopped work, and how long it has worked in all. */
   #since = 0;
   #busyMs = 0;
+  #idleMs = 0;
+  /** The call whose result the guest has been sent in pieces. */
+  #pieced: number | undefined;
   #replayCpuMs = 0;
   #crashes = 0;
 
@@ -80,6 +85,13 @@ export class Program implements Body, Tenant {
     this.heldChars += result.json.length;
   }
 
+  takePieces(id: number): ((piece: string) => void) | undefined {
+    const lease = this.#lease;
+    if (!lease || this.#state !== "idle" || this.#pieced !== undefined || this.#run.isWaiting) return undefined;
+    this.#pieced = id;
+    return (piece) => lease.send(ToRunner.piece + piece);
+  }
+
   advance(): void {
     if (this.#state !== "idle") return;
     const untilWake = this.#wake === undefined ? undefined : this.#wake - this.#run.clock.elapsed;
@@ -106,7 +118,8 @@ export class Program implements Body, Tenant {
   }
 
   idleFor(now: number): number {
-    return this.#state === "asking" || this.#state === "idle" ? now - this.#since : 0;
+    const isIdle = (this.#state === "asking" || this.#state === "idle") && now - this.#since > QUICK_MS;
+    return isIdle ? this.#idleMs + now - this.#since : 0;
   }
 
   get patienceMs(): number {
@@ -115,6 +128,8 @@ export class Program implements Body, Tenant {
 
   onLease(lease: Lease): void {
     this.#lease = lease;
+    this.#idleMs = 0;
+    this.#pieced = undefined;
     this.#since = performance.now();
     this.#run.onRunning();
     const { seed, readings, timeZone, session } = this.#run.spec;
@@ -152,7 +167,7 @@ export class Program implements Body, Tenant {
     const message = decodeFrame(frame);
     const expected = message?.kind === "stopped" ? "ending" : "busy";
     if (this.#state === "ending" && message?.kind !== "stopped") this.#conclude([]);
-    else if (message && this.#state === expected) this.#handle(message, sum);
+    else if (message && (this.#state === expected || message.kind === "outOfMemory")) this.#handle(message, sum);
     else this.#fail(faults.crashed("The runner broke the protocol"));
   }
 
@@ -203,16 +218,11 @@ export class Program implements Body, Tenant {
     const ids = results.map(({ id, failed }) => (failed ? -id : id));
     const now = Date.now();
     const { elapsed } = this.#run.clock;
+    const texts = results.map(({ id, failed, json }) => (id === this.#pieced && !failed ? FROM_PIECES : json));
+    this.#pieced = undefined;
     this.#enter("busy");
-    lease.send(
-      before +
-        turnFrame(
-          now,
-          elapsed,
-          ids,
-          results.map(({ json }) => json),
-        ),
-    );
+    lease.send(before + turnFrame(now, elapsed, ids, texts));
+    if (count === 1) lease.expectReply();
     this.#run.append({ t: "turn", now, elapsed, ids });
   }
 
@@ -301,6 +311,7 @@ export class Program implements Body, Tenant {
   #enter(state: GuestState): void {
     const now = performance.now();
     if (this.#state === "busy" && this.#lease) this.#busyMs += now - this.#since;
+    else if (now - this.#since > QUICK_MS) this.#idleMs += now - this.#since;
     this.#since = now;
     this.#state = state;
     clearTimeout(this.#timer);

@@ -39,6 +39,8 @@ export class DirectCall implements Body {
     );
   }
 
+  takePieces(): undefined {}
+
   rest(): void {}
 
   stop(): void {}
