@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, systemCode } from "../../shared/errors.ts";
 import { DEFAULT_LIMITS } from "../../shared/limits.ts";
 import { checkAnswer } from "../harness/check.ts";
@@ -15,6 +16,13 @@ export interface Options {
   memoryMb?: number;
 }
 
+/** Returns how long it really took. */
+async function pause(ms: number): Promise<number> {
+  const start = performance.now();
+  await sleep(ms);
+  return performance.now() - start;
+}
+
 export async function open({
   name,
   folder,
@@ -28,18 +36,20 @@ export async function open({
   const engine = await adapter.open({ tools: benchTools(toolCount), folder, timeoutMs, memoryMb, load });
 
   /** Runs back to back while `more` holds. */
-  async function repeat({ name, code, expected, callers }: Workload, more: (begun: number) => boolean) {
+  async function repeat({ name, code, expected, callers, pauseMs }: Workload, more: (begun: number) => boolean) {
     const answers: unknown[] = [];
     let begun = 0;
+    let paused = 0;
     const start = performance.now();
     const caller = async () => {
       while (more(begun)) {
         begun++;
+        if (pauseMs) paused += await pause(pauseMs);
         answers.push(await engine.run(code));
       }
     };
     await Promise.all(Array.from({ length: callers }, caller));
-    return { answers, msEach: (performance.now() - start) / begun, name, expected };
+    return { answers, msEach: (performance.now() - start - paused) / begun, name, expected };
   }
 
   function checked(...batches: Awaited<ReturnType<typeof repeat>>[]): number {

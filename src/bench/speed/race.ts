@@ -6,7 +6,7 @@ import type { Bench } from "../types.ts";
 import type { Workload } from "./workloads.ts";
 
 const PACE = {
-  full: { warmUpMs: 600, rounds: 7, batchMs: 180 },
+  full: { warmUpMs: 2000, rounds: 7, batchMs: 180 },
   quick: { warmUpMs: 90, rounds: 3, batchMs: 40 },
 };
 /** With fewer, a batch of several callers would be mostly its own start and end. */
@@ -35,7 +35,7 @@ export async function race(
     const msEach = await player.call("warmUp", workload, warmUpMs).catch(blame(name));
     await settle(player.pid);
     const least = workload.callers === 1 ? 1 : workload.callers * RUNS_FOR_EACH_CALLER;
-    const runs = Math.max(least, Math.round(batchMs / msEach));
+    const runs = Math.max(least, Math.round(batchMs / (msEach + (workload.pauseMs ?? 0))));
     lanes.push({ name, player, runs, untimed: Math.floor(runs / 4), times: [] as number[], cpuMs: 0 });
   }
   for (let round = 0; round < rounds; round++) {

@@ -10,7 +10,7 @@ const cell = ({ median_ms, spread }: Timing) => `${shown(median_ms)} ±${Math.ro
 function lead({ name, target }: Workload, timings: Record<string, Timing>): Figure[] {
   const { [OURS.name]: ours, ...peers } = timings;
   const [best] = Object.entries(peers).sort(([, a], [, b]) => a.median_ms - b.median_ms);
-  if (!ours || !best) return [];
+  if (!ours || !best || target === undefined) return [];
   return [
     atLeast(`${name}: speed against the best peer (${best[0]})`, best[1].median_ms / ours.median_ms, "×", target),
   ];

@@ -7,7 +7,9 @@ export interface Workload {
   expected: unknown;
   callers: number;
   /** How many times as fast as the best peer we mean to be. */
-  target: number;
+  target?: number;
+  /** An untimed pause before each run, as between a model's steps. */
+  pauseMs?: number;
 }
 
 const inTurn = (calls: number) => `
@@ -46,6 +48,7 @@ export const SUSTAINED: Workload = {
 
 export const WORKLOADS: Workload[] = [
   START,
+  { name: "spaced", about: "return 1, after a pause of 10 ms", code: START.code, expected: 1, callers: 1, pauseMs: 10 },
   { name: "chain", about: "500 calls in turn", code: inTurn(500), expected: 125_250, callers: 1, target: 1.1 },
   {
     name: "fanout",
