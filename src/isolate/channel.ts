@@ -1,13 +1,11 @@
 import { readSync, writeSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
+import { attempt, Poller } from "./polling.ts";
 
 /** Anything longer may not fit the pipe at once, and gains nothing by going around the stream. */
 const DIRECT_CHARS = 4096;
-/** How long to look for a reply before sleeping. Waking a process takes about as long as a whole small call. */
-const POLL_MS = 0.15;
 /** Polling holds the event loop, so it lets a round of it pass at least this often. */
-const HOLD_MS = 1;
-const MOST_SKIPPED = 64;
+const HOLD_MS = 2;
 
 const polled = Buffer.allocUnsafeSlow(16 * 1024);
 
@@ -22,9 +20,7 @@ export class Channel {
   readonly #output: Readable;
   readonly #onData: (chunk: Buffer) => void;
   #holdingSince: number | undefined;
-  /** After a poll that found nothing, twice as many as last time are skipped. */
-  #backoff = 0;
-  #toSkip = 0;
+  readonly #poller = new Poller();
 
   constructor(input: Writable, output: Readable, onData: (chunk: Buffer) => void) {
     this.#input = input;
@@ -43,8 +39,7 @@ export class Channel {
 
   /** Spends a spare core on getting the next reply sooner. */
   expectReply(): void {
-    if (this.#toSkip > 0) this.#toSkip--;
-    else process.nextTick(this.#poll);
+    process.nextTick(this.#poll);
   }
 
   readonly #poll = (): void => {
@@ -55,33 +50,11 @@ export class Channel {
     }
     const descriptor = descriptorOf(this.#output);
     if (began - this.#holdingSince > HOLD_MS || descriptor < 0 || this.#output.readableLength > 0) return;
-    const read = () => readSync(descriptor, polled, 0, polled.length, null);
-    do {
-      const count = attempt(read);
-      if (count > 0) {
-        this.#backoff = 0;
-        this.#onData(Buffer.from(polled.subarray(0, count)));
-        return;
-      }
-    } while (performance.now() - began < POLL_MS);
-    this.#backoff = Math.min(2 * this.#backoff + 1, MOST_SKIPPED);
-    this.#toSkip = this.#backoff;
+    const count = this.#poller.poll(() => readSync(descriptor, polled, 0, polled.length, null));
+    if (count > 0) this.#onData(Buffer.from(polled.subarray(0, count)));
   };
 
   readonly #letGo = (): void => {
     this.#holdingSince = undefined;
   };
-}
-
-/** 0 if the pipe is not ready, or is closed: the stream then reports it. Most of an error's cost is its stack. */
-function attempt(transfer: () => number): number {
-  const { stackTraceLimit } = Error;
-  Reflect.set(Error, "stackTraceLimit", 0);
-  try {
-    return transfer();
-  } catch {
-    return 0;
-  } finally {
-    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
-  }
 }

@@ -29,6 +29,9 @@ export function runnerCommand(memoryMb: number, confine: (readable: string[]) =>
     "--permission",
     "--allow-addons",
     "--no-warnings",
+    // Every isolate starts cold, and V8 would spend a core optimising code for a run that is about to end.
+    "--invocation-count-for-maglev=5000",
+    "--invocation-count-for-turbofan=20000",
     ...readable.map((path) => `--allow-fs-read=${path}`),
   ];
   const argv = [...prefix, ...node, `${bundles}/runner.cjs`, String(memoryMb), binary, amaro];

@@ -46,7 +46,9 @@ export class Pool {
   }
 
   get busy(): number {
-    return [...this.#runners].filter((runner) => runner.tenant).length;
+    let leased = 0;
+    for (const runner of this.#runners) if (runner.tenant) leased++;
+    return leased;
   }
 
   /** Keeps this many runners, up to the working set, whether or not there is work. */
@@ -159,7 +161,7 @@ export class Pool {
         this.#dispatch();
       },
       // One run at work leaves the host nothing better to do than to wait for it.
-      hasSpareCore: () => CORES > 1 && this.#runners.size - this.#ready.length === 1,
+      hasSpareCore: () => CORES > 1 && this.#wanted === 0 && this.busy === 1,
       onGone: (startFailure) => {
         this.#runners.delete(runner);
         this.#ready = this.#ready.filter((other) => other !== runner);

@@ -11,6 +11,8 @@ export const ToRunner = {
   start: "S",
   /** A `Turn`, then a line for each result. */
   turn: "T",
+  /** The run is making quick calls and a core is free: poll for the frame after the next. */
+  hurry: "H",
   /** Some items of a long array, ahead of the turn that delivers it: the guest parses while the host serialises. */
   piece: "K",
   /** The answer to a query: JSON, nothing for `undefined`, or `!` and an error. */

@@ -25,8 +25,8 @@ export interface Tenant {
 
 export interface Lease {
   send(frame: string, flushed?: () => void): void;
-  /** The guest has been answering quickly, so its next frame is worth polling for. */
-  expectReply(): void;
+  /** Sends a turn of a run that is making quick calls. Both ends poll for the next frame, if a core is free. */
+  sendQuickly(frame: string): void;
   /** `stopped`: the guest has said that it stopped. `idle`: it is blocked on its pipe. `busy`: anything else. */
   end(state: "stopped" | "idle" | "busy"): void;
 }
@@ -92,8 +92,10 @@ export class Runner implements Lease {
     this.#process.send(frame, flushed);
   }
 
-  expectReply(): void {
-    if (this.#pool.hasSpareCore()) this.#process.channel?.expectReply();
+  sendQuickly(frame: string): void {
+    const polling = this.#pool.hasSpareCore();
+    this.#process.send(polling ? `${ToRunner.hurry}\0${frame}` : frame);
+    if (polling) this.#process.channel?.expectReply();
   }
 
   end(state: "stopped" | "idle" | "busy"): void {

@@ -29,8 +29,10 @@ function run(start: Start, sandbox: Sandbox): void {
     send(`${ToHost.stopped}[]`);
     return;
   }
-  while (!sandbox.isOver) {
-    const frame = receive();
+  for (let hurried = false; !sandbox.isOver; ) {
+    let frame = receive(hurried);
+    hurried = frame === ToRunner.hurry;
+    if (hurried) frame = receive();
     if (frame[0] === ToRunner.drop) return;
     sandbox.enter(frame[0] === ToRunner.piece ? "piece" : "turn", frame.slice(1));
   }

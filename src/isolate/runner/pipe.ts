@@ -1,5 +1,6 @@
 // The runner has nothing else to do while it waits, and blocking I/O is the quickest way to be woken.
 import { readSync, writeSync } from "node:fs";
+import { Poller } from "../polling.ts";
 
 const INITIAL_BYTES = 256 * 1024;
 let buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
@@ -15,8 +16,31 @@ function makeRoom(): void {
   end = used;
 }
 
-/** The next frame. The process ends when the pipe closes. */
-export function receive(): string {
+const poller = new Poller();
+let isBlocking = true;
+
+const read = () => readSync(0, buffer, end, buffer.length - end, null);
+
+/** Node has no public way to do this. Without it, reads always block. */
+function setBlocking(blocking: boolean): void {
+  if (blocking === isBlocking) return;
+  const { _handle: handle } = process.stdin as { _handle?: { setBlocking?(blocking: boolean): void } };
+  handle?.setBlocking?.(blocking);
+  isBlocking = blocking;
+}
+
+function poll(): number {
+  setBlocking(false);
+  return poller.poll(read);
+}
+
+function readBlocking(): number {
+  setBlocking(true);
+  return read();
+}
+
+/** The next frame, polled for if it should come `soon`. The process ends when the pipe closes. */
+export function receive(soon = false): string {
   let searched = 0;
   for (;;) {
     const found = start + searched < end ? buffer.subarray(start + searched, end).indexOf(0) : -1;
@@ -29,7 +53,7 @@ export function receive(): string {
     }
     searched = end - start;
     if (end === buffer.length) makeRoom();
-    const count = readSync(0, buffer, end, buffer.length - end, null);
+    const count = (soon && poll()) || readBlocking();
     if (count === 0) process.exit(0);
     end += count;
   }

@@ -31,7 +31,7 @@ export interface CallHost {
   readonly custody: Custody;
   readonly observation: Observation;
   readonly body: Pick<Body, "takePieces">;
-  /** Milliseconds since the run was accepted. */
+  /** Whole microseconds since the run was accepted: integers are much quicker to serialise. */
   age(): number;
   /** Waits a bounded time for a tool that may be on its way, or without a name for all of them. */
   awaitTool(name: string | undefined): Promise<void> | undefined;
@@ -246,7 +246,7 @@ export class CallTable {
         t: "result",
         id,
         status,
-        ms: Math.round((this.run.age() - call.at) * 100) / 100,
+        took: this.run.age() - call.at,
         decisions: decisions.length > 0 ? [...decisions] : undefined,
         done: (failed && call.done && (call.begun || call.matched)) || undefined,
         matched: call.matched || undefined,

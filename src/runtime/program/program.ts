@@ -220,9 +220,11 @@ export class Program implements Body, Tenant {
     const { elapsed } = this.#run.clock;
     const texts = results.map(({ id, failed, json }) => (id === this.#pieced && !failed ? FROM_PIECES : json));
     this.#pieced = undefined;
+    const isQuick = count > 0 && performance.now() - this.#since < QUICK_MS;
     this.#enter("busy");
-    lease.send(before + turnFrame(now, elapsed, ids, texts));
-    if (count === 1) lease.expectReply();
+    const frame = before + turnFrame(now, elapsed, ids, texts);
+    if (isQuick) lease.sendQuickly(frame);
+    else lease.send(frame);
     this.#run.append({ t: "turn", now, elapsed, ids });
   }
 

@@ -44,7 +44,13 @@ export async function readCalls(
       }
       if (entry.t === "call") {
         const blank = { args: undefined, duration_ms: 0, result_bytes: 0, decisions: [] };
-        calls.set(entry.id, { id: entry.id, tool: entry.tool, status: "running", started_ms: entry.at, ...blank });
+        calls.set(entry.id, {
+          id: entry.id,
+          tool: entry.tool,
+          status: "running",
+          started_ms: entry.at / 1000,
+          ...blank,
+        });
       }
       const call = calls.get(entry.id);
       if (!call) continue;
@@ -55,7 +61,7 @@ export async function readCalls(
       if (entry.t === "begin") call.status = "running";
       if (entry.t === "result") {
         call.status = entry.status;
-        call.duration_ms = entry.ms;
+        call.duration_ms = entry.took / 1000;
         if (succeeded(entry.status)) {
           call.result = value(call, "result", payload);
           call.result_bytes = Buffer.byteLength(payload);

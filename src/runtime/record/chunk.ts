@@ -1,7 +1,14 @@
 // A chunk is a JSON array of entries, then a line for each one's payload. Payloads stay raw JSON, so that a result is
 // serialised once for both the pipe and the record; and one array is far quicker to write than an object at a time.
+import { promisify } from "node:util";
+import { constants, zstdCompress, zstdDecompressSync } from "node:zlib";
 import type { Chunk } from "../../store/types.ts";
 import type { Entry, Recorded } from "./entries.ts";
+
+/** A chunk this long is stored as `z` and its zstd frame in base64: that costs less than writing it whole. */
+const COMPRESSED_CHARS = 256 * 1024;
+const FAST_ZSTD = { chunkSize: 1024 * 1024, params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+const compress = promisify(zstdCompress);
 
 /** About what one of the frequent entries takes, which spares measuring each. */
 const SMALL_ENTRY_CHARS = 100;
@@ -34,19 +41,22 @@ export class ChunkDraft {
     this.#lastCall = Math.max(this.#lastCall, entry.id);
   }
 
-  seal(): Chunk {
+  /** Compression runs on another thread, so that the host goes on feeding the runner. */
+  async seal(): Promise<Chunk> {
+    const plain = JSON.stringify(this.#entries) + this.#payloads;
     return {
       first: this.#first,
       last: this.#first + this.#entries.length - 1,
       firstCall: this.#firstCall,
       lastCall: this.#lastCall,
-      text: JSON.stringify(this.#entries) + this.#payloads,
+      text: plain.length < COMPRESSED_CHARS ? plain : `z${(await compress(plain, FAST_ZSTD)).toString("base64")}`,
     };
   }
 }
 
 export function readChunk({ first, text }: Chunk): Recorded[] {
-  const lines = text.split("\n");
+  const plain = text[0] === "z" ? zstdDecompressSync(Buffer.from(text.slice(1), "base64")).toString() : text;
+  const lines = plain.split("\n");
   const entries = JSON.parse(lines[0] as string) as Entry[];
   return entries.map((entry, index) => ({ number: first + index, entry, payload: lines[index + 1] as string }));
 }

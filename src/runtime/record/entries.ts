@@ -29,7 +29,7 @@ export interface Spec {
   traceparent: string | undefined;
 }
 
-/** `at` is in milliseconds from the start of the run. `sum` is the checksum of the guest's frame. */
+/** `at`, from the start of the run, and `took` are in microseconds. `sum` is the checksum of the guest's frame. */
 export type Entry =
   // What the guest was told. An answer's payload is its text.
   | { t: "turn"; now: number; elapsed: number; ids: number[] }
@@ -60,7 +60,7 @@ interface ResultEntry {
   t: "result";
   id: number;
   status: CallStatus;
-  ms: number;
+  took: number;
   decisions?: Decision[] | undefined;
   /** The tool did its work, though the call then failed, so `reuse` must not repeat it. */
   done?: true | undefined;

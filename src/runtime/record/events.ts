@@ -16,10 +16,10 @@ function eventOf({ number: id, entry, payload }: Recorded): RunEvent | undefined
     case "image":
       return { id, type: "image", image: JSON.parse(payload) as Image };
     case "call":
-      return { id, type: "call", call: entry.id, tool: entry.tool, started_ms: entry.at };
+      return { id, type: "call", call: entry.id, tool: entry.tool, started_ms: entry.at / 1000 };
     case "result": {
       const error = succeeded(entry.status) ? {} : { error: JSON.parse(payload) as CallError };
-      return { id, type: "result", call: entry.id, status: entry.status, duration_ms: entry.ms, ...error };
+      return { id, type: "result", call: entry.id, status: entry.status, duration_ms: entry.took / 1000, ...error };
     }
     default:
       return undefined;

@@ -104,13 +104,9 @@ export class RecordWriter {
     this.#chunks = [];
     this.#open = undefined;
     try {
-      const outcome = await this.#send({
-        id: this.#id,
-        create: this.#create,
-        chunks: chunks.map((chunk) => chunk.seal()),
-        ...this.#owner.takeChanges(ending !== undefined),
-        ...ending,
-      });
+      const changes = this.#owner.takeChanges(ending !== undefined);
+      const sealed = await Promise.all(chunks.map((chunk) => chunk.seal()));
+      const outcome = await this.#send({ id: this.#id, create: this.#create, chunks: sealed, ...changes, ...ending });
       if (outcome === "written") this.#create = undefined;
       else this.#chunks.unshift(...chunks);
       if (outcome === "written" && ending) this.stop();

@@ -31,6 +31,7 @@ import { Waiting } from "./waiting.ts";
 
 /** A caller waits this long for the database to come back before being told. The run itself waits on. */
 const OUTAGE_PATIENCE_MS = 10_000;
+const RESOLVED = Promise.resolve();
 const MiB = 1024 * 1024;
 
 export interface RunOrigin {
@@ -170,7 +171,7 @@ export class LiveRun implements BodyHost, RecordOwner {
   }
 
   age(): number {
-    return Math.round((this.#ageOffset + performance.now()) * 100) / 100;
+    return Math.round((this.#ageOffset + performance.now()) * 1000);
   }
 
   awaitTool(name: string | undefined): Promise<void> | undefined {
@@ -217,7 +218,7 @@ export class LiveRun implements BodyHost, RecordOwner {
   review(): void {
     if (this.#reviewing) return;
     this.#reviewing = true;
-    queueMicrotask(() => process.nextTick(this.#advance));
+    void RESOLVED.then(this.#advanceNextTick);
   }
 
   takeChanges(isLast: boolean): { state: RunState | undefined; notes: RunWrite["notes"] } {
@@ -257,6 +258,8 @@ export class LiveRun implements BodyHost, RecordOwner {
     this.#halt();
     this.#leave(undefined, stranded);
   }
+
+  readonly #advanceNextTick = (): void => process.nextTick(this.#advance);
 
   readonly #advance = (): void => {
     this.#reviewing = false;
