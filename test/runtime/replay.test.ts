@@ -23,7 +23,13 @@ const step = defineTool({
     return n * 2;
   },
 });
-const runtime = await startRuntime({ tools: [step], limits: { runners: 1 } });
+const rows = defineTool({
+  name: "rows",
+  description: "Gives an array that is long enough to travel in pieces",
+  input: { type: "object" },
+  run: ({ n, bad }) => Array.from({ length: n }, (_, id) => (id === bad ? new Map() : [id, "é".repeat(50)])),
+});
+const runtime = await startRuntime({ tools: [step, rows], limits: { runners: 1 } });
 
 const call = integer({ min: 1, max: 20 }).map(
   (n) => `tools.step({ n: ${n}, id: Math.random() }).catch((e) => e.message)`,
@@ -72,6 +78,17 @@ test("a program gives the same output whether it is evicted at every call or nev
     { seed: 4, numRuns: 10 },
   );
   expect(calls).toBeGreaterThan(20);
+});
+
+test("long arrays arrive whole beside others and after one that failed half-way, and replay the same", async () => {
+  evicting = true;
+  const code = `const whole = (args) => tools.rows(args).then((all) => all.filter(([id], at) => id === at).length, (e) => e.message);
+    const seen = [await whole({ n: 5001 }), await whole({ n: 3000, bad: 2500 }), await whole({ n: 2000 })];
+    seen.push(...(await Promise.all([{ n: 2001 }, { n: 3000, bad: 1000 }, { n: 2002 }].map(whole))));
+    await tools.step({ n: 1 });
+    return [...seen, await whole({ n: 2003 })]`;
+  const refused = (at) => expect.stringContaining(`[${at}] is a Map`);
+  expect((await runtime.run({ code })).value).toEqual([5001, refused(2500), 2000, 2001, refused(1000), 2002, 2003]);
 });
 
 test("a replay that does something else fails the run before any effect", async () => {
