@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sum } from "./figures.ts";
 
-const HAS_PROC = existsSync("/proc/self/smaps_rollup");
+/** Not every kernel lists children. Without that the runners would read as nothing, and every memory target be met. */
+const HAS_PROC = existsSync("/proc/self/smaps_rollup") && existsSync("/proc/thread-self/children");
 const MS_PER_TICK = 10;
 const QUIET_MS = 40;
 const LONGEST_SETTLING_MS = 2000;
@@ -70,7 +71,7 @@ export async function settle(pid: number): Promise<void> {
 }
 
 export function requireProc(): void {
-  if (!HAS_PROC) throw new Error("This suite reads memory from /proc, so it needs Linux.");
+  if (!HAS_PROC) throw new Error("This suite reads memory from /proc, so it needs Linux with CONFIG_PROC_CHILDREN.");
 }
 
 /** Calls `sample` now, at each interval, and a last time when disposed. */

@@ -7,6 +7,8 @@ import { startService } from "./service.ts";
 
 /** A p99 of fewer than a hundred samples is only the slowest of them. */
 const PACE = { full: { ms: 2000, least: 100 }, quick: { ms: 100, least: 3 } };
+/** This suite makes no pauses, so a workload that has them would be another's figure under its name. */
+const BACK_TO_BACK = WORKLOADS.filter(({ pauseMs }) => !pauseMs);
 
 async function latencies(client: Client, workload: Workload, ms: number, least: number): Promise<number[]> {
   const times: number[] = [];
@@ -20,12 +22,12 @@ async function latencies(client: Client, workload: Workload, ms: number, least: 
 
 export const suite: Suite = {
   title: "HTTP: milliseconds from request to reply, on loopback",
-  parts: WORKLOADS,
+  parts: BACK_TO_BACK,
   async run(bench) {
     const { ms, least } = bench.quick ? PACE.quick : PACE.full;
     await using service = await startService({ folder: bench.folder() });
     const rows = [];
-    for (const workload of bench.pick(WORKLOADS)) {
+    for (const workload of bench.pick(BACK_TO_BACK)) {
       bench.progress(workload.name);
       await latencies(service.client, workload, ms / 3, 1);
       const { value: times, ms: took } = await timed(() => latencies(service.client, workload, ms, least));
