@@ -169,6 +169,7 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     const steps = countedSteps(workspace, "outage");
     const inProgress = a.post("/v1/runs", steps.request);
     await steps.reached(2);
+    const { id } = (await b.get("/v1/runs?session=outage")).body.runs[0];
 
     const acknowledged = [];
     let loading = true;
@@ -185,7 +186,8 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
 
     await postgres.stop("crash");
     steps.open(2);
-    for (const reply of [await a.post("/v1/runs", { code: "return 1" }), await b.get("/v1/runs")]) {
+    const requests = [a.post("/v1/runs", { code: "return 1" }), b.get("/v1/runs"), a.get(`/v1/runs/${id}/calls`)];
+    for (const reply of await Promise.all(requests)) {
       expect(reply).toMatchObject({ status: 503, body: { code: "database_unavailable" } });
     }
     expect([(await a.get("/readyz")).status, (await a.get("/healthz")).status]).toEqual([503, 200]);
@@ -201,7 +203,6 @@ describe.skipIf(noPostgres)("two replicas on PostgreSQL", () => {
     expect(sorted(acknowledged)).toEqual(upTo(acknowledged.length));
     expect(await stored("load")).toEqual({ n: acknowledged.length });
     steps.open(3);
-    const { id } = (await b.get("/v1/runs?session=outage")).body.runs[0];
     await inProgress;
     await eventually(async () => expect((await b.get(`/v1/runs/${id}`)).body.output).toBe("ok\nok\nok\nok"));
     expect(steps.done()).toEqual(upTo(4));

@@ -59,7 +59,7 @@ async function forwardEvents(job: Job, { use, progress }: OpenUse, runId: string
       if (event.type !== "end") job.listener()?.({ type: "run", id: use.id, run_id: runId, event });
     }
   } catch (error) {
-    if (!signal.aborted) job.core.log.warn({ run: runId, err: error }, "could not follow the run of a turn");
+    if (!signal.aborted) job.core.log.warn({ run_id: runId, err: error }, "could not follow the run of a turn");
   }
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../shared/errors.ts";
 import type { Roster } from "./roster.ts";
 import type { Services } from "./services.ts";
@@ -5,6 +6,7 @@ import type { Services } from "./services.ts";
 const RECOVER_MS = 1000;
 const TIDY_MS = 60_000;
 const ORPHANS_AT_ONCE = 500;
+const CLAIM_MS = 2000;
 
 /** The work that no request asks for: carrying on or ending runs that lost their owner, and pruning old records. */
 export function createChores(services: Services, roster: Roster) {
@@ -25,15 +27,33 @@ export function createChores(services: Services, roster: Roster) {
     };
   }
 
-  /** Only a service carries on a service's runs: another process may lack their tools. */
+  /** Page by page, since those that are left for another process would fill the first page for ever. */
+  async function* orphans(): AsyncGenerator<string> {
+    let page: string[] = [];
+    do {
+      page = await store.runs.orphans(Date.now(), ORPHANS_AT_ONCE, page.at(-1));
+      yield* page;
+    } while (page.length === ORPHANS_AT_ONCE);
+  }
+
+  async function isForUs(id: string, carryOn: boolean): Promise<boolean> {
+    const head = await store.runs.head(id);
+    if (!head || head.status === "waiting") return true;
+    // Only a service carries on a service's runs: another process may lack their tools.
+    if (head.recoverable) return carryOn;
+    if (head.expiresAt === undefined) return true;
+    // A library's run that has been answered and not yet claimed. To take it is to fail it, so its answerer goes first.
+    await sleep(CLAIM_MS, undefined, { signal: roster.closing, ref: false }).catch(() => {});
+    return (await store.runs.head(id))?.summary === head.summary;
+  }
+
   async function adoptOrphans(carryOn: boolean): Promise<void> {
-    for (const id of await store.runs.orphans(Date.now(), ORPHANS_AT_ONCE)) {
+    for await (const id of orphans()) {
       if (roster.closing.aborted || roster.size >= config.limits.queuedRuns + config.limits.runners) return;
-      const head = carryOn ? undefined : await store.runs.head(id);
-      if (head?.recoverable && head.status !== "waiting") continue;
+      if (!(await isForUs(id, carryOn))) continue;
       await roster
         .take(id, true)
-        .catch((error: unknown) => log.warn({ run: id, reason: messageOf(error) }, "could not recover a run"));
+        .catch((error: unknown) => log.warn({ run_id: id, reason: messageOf(error) }, "could not recover a run"));
     }
   }
 

@@ -91,7 +91,7 @@ export function createReaders({ store }: Services, roster: Roster): Readers {
     async calls(caller, id, page = {}) {
       const { cursor, limit, valueChars } = parseRequest(callsPage, page);
       await head(caller, id);
-      await roster.get(id)?.record.flush();
+      await roster.get(id)?.record.tryFlush();
       return readCalls(store.runs, id, { after: Number(cursor), limit, valueChars });
     },
 

@@ -196,8 +196,17 @@ export class Roster {
     const { store, policy } = this.#services;
     const { format, grants } = JSON.parse(row.spec) as Spec;
     if (format > RECORD_FORMAT) return false;
-    if (grants.workspace === policy.root.workspace || isExpired(row) || (unattended && !row.recoverable)) return true;
+    if (unattended && !row.recoverable) return this.#isPastWaiting(row);
+    if (grants.workspace === policy.root.workspace || isExpired(row)) return true;
     return (await store.runs.inbox(row.id)).cancelled;
+  }
+
+  /** A run that waits has not died with its process, even if its inbox holds the answers of an earlier wait. */
+  async #isPastWaiting(row: RunRow): Promise<boolean> {
+    if (row.status !== "waiting" || isExpired(row)) return true;
+    const { answers, cancelled } = await this.#services.store.runs.inbox(row.id);
+    const pending = new Set(summaryOf(row).pending.map(({ id }) => id));
+    return cancelled || answers.some(({ id }) => pending.has(id));
   }
 
   async #load(row: RunRow, unattended: boolean, verdict: RunError | undefined): Promise<LiveRun> {

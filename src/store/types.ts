@@ -134,7 +134,7 @@ export interface RunStore {
   /** Stops owning a run, unless its inbox holds a cancellation or more than `answersSeen` answers. */
   release(id: string, answersSeen: number): Promise<boolean>;
   /** Unfinished runs with no live owner that need one: not waiting, or expired, or with a cancellation. Oldest first. */
-  orphans(now: number, limit: number): Promise<string[]>;
+  orphans(now: number, limit: number, after?: string): Promise<string[]>;
   markUndone(id: string): Promise<void>;
   /** Deletes finished runs, oldest first, in short transactions, with the notes kept under a run's id. Returns how many. */
   prune(keep: { finishedAfter: number; bytes: number }): Promise<number>;

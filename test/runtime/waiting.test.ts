@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { internalsOf } from "../../src/internals.ts";
 import { echo, startRuntime, tempDir } from "../support/runtime.ts";
@@ -125,6 +126,21 @@ describe("a waiting run", () => {
     expect(sent).toEqual([]);
   });
 
+  test.each(["in memory", "released"])("keeps a client tool's answer through a conflict, %s", async (session) => {
+    const { store } = internalsOf(runtime).core;
+    const code = "load('n'); return Promise.all([tools.lookup({ n: 7 }), tools.send({ to: 'a' })])";
+    const fields = { session: session.replace(" ", "-") };
+    const waiting = await run(code, fields);
+    await run("store('n', 1)", fields);
+    if (session === "released")
+      await vi.waitFor(async () => expect((await store.runs.head(waiting.id)).owner).toBeFalsy(), { timeout: 20_000 });
+    const failed = await answerAll(runtime, waiting, ({ kind }) => (kind === "approval" ? approve() : { result: 8 }));
+    expect([failed.error.code, sent]).toEqual(["store_conflict", []]);
+    const again = await run(code, { ...fields, reuse: waiting.id });
+    expect(again.pending).toMatchObject([{ tool: "send" }]);
+    expect((await answerAll(runtime, again, approve)).value).toEqual([8, { to: "a", number: 1 }]);
+  });
+
   test("stops its timers and its deadline, gives up its runner, and repeats nothing", async () => {
     const code = `print("before", (await tools.echo({ n: 1 })).n);
       const timer = setTimeout(() => print("timer"), 900);
@@ -169,6 +185,7 @@ test("waiting runs survive a restart, under the narrower of the old grants and t
   );
   const refused = await run("await tools.send({ to: 'never' })", {}, first);
   const cancelled = await run("print('kept'); await tools.lookup({})", {}, first);
+  const twice = await answerAll(first, await run("await tools.lookup({}); return tools.lookup({ n: 2 })", {}, first));
   await first.close();
 
   seenByHook.length = 0;
@@ -179,6 +196,7 @@ test("waiting runs survive a restart, under the narrower of the old grants and t
   expect([sent, seenByHook]).toEqual([["ann"], []]);
   expect((await run("return load('n')", { session: "s" }, second)).value).toBe(1);
   expect((await second.cancel(cancelled.id)).output).toMatch(/^kept\n/);
+  expect((await answerAll(second, twice)).value).toEqual({ n: 2 });
   expect((await answerAll(second, writer)).value).toEqual(["permission_denied", "permission_denied", "ok"]);
   expect(["old", "new"].filter((folder) => existsSync(join(place.workspace, folder)))).toEqual([]);
   expect(readFileSync(join(place.workspace, "a.txt"), "utf8")).toBe("x");
@@ -214,9 +232,33 @@ test("the runs of another workspace are left for a service there", async () => {
   expect((await elsewhere.cancel(unwanted.id)).error.code).toBe("cancelled");
   await elsewhere.close();
 
+  // More than one scan's worth, all older than the run that is ours.
+  const database = new Database(join(place.dataDir, "codemode.db"));
+  const copies = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500)";
+  database.exec(`${copies} INSERT INTO runs (id, kind, caller, session, status, recoverable, created_at, bytes, summary)
+      SELECT 'run_00' || i, kind, caller, session, status, 1, 0, 0, summary FROM n, runs WHERE id = '${running.id}';
+    ${copies} INSERT INTO parts SELECT 'run_00' || i, last_entry, first_entry, 0, 0,
+      replace(text, '${place.workspace}', '/elsewhere') FROM n, parts WHERE run = '${running.id}' AND last_entry < 0`);
+  database.close();
+
   const second = await startRuntime(place);
   expect((await answerAll(second, waiting)).status).toBe("completed");
   await vi.waitFor(async () => expect((await second.get(running.id)).value).toBe(1), { timeout: 20_000 });
+});
+
+test("a scan for orphans spares a library's run between its answer and its claim", async () => {
+  const { core } = internalsOf(runtime);
+  const { runs } = core.store;
+  const waiting = await run("return tools.lookup({ n: 1 })");
+  await vi.waitFor(async () => expect((await runs.head(waiting.id)).owner).toBeFalsy(), { timeout: 20_000 });
+  const { answer } = runs;
+  vi.spyOn(runs, "answer").mockImplementationOnce(async (...given) => {
+    const outcome = await answer(...given);
+    await core.recover();
+    await sleep(50);
+    return outcome;
+  });
+  expect(await answerAll(runtime, waiting)).toMatchObject({ status: "completed", value: { n: 1 } });
 });
 
 test("a run that nobody answers expires", async () => {

@@ -6,6 +6,8 @@ import { jsonSchema } from "../../tools/schema.ts";
 import type { Tool } from "../../tools/types.ts";
 
 const SCHEMA_DEPTH = 100;
+/** The key of the question that a client tool asks. */
+export const CLIENT_KEY = "client";
 
 export function checkClientTools(specs: readonly ClientToolSpec[], isTaken: (name: string) => boolean): void {
   const names = new Set(["codemode"]);
@@ -37,7 +39,7 @@ export function clientTool({ name, description, input_schema, read_only = false 
     resumable: true,
     input: jsonSchema(input_schema),
     async run(args, context) {
-      const answer = await context.ask({ key: "client", kind: "client_tool", tool: name, args });
+      const answer = await context.ask({ key: CLIENT_KEY, kind: "client_tool", tool: name, args });
       if (!("error" in answer)) return "result" in answer ? answer.result : undefined;
       const { code, message } =
         typeof answer.error === "string" ? { code: undefined, message: answer.error } : answer.error;

@@ -65,6 +65,10 @@ export class CallTable {
     this.#slots = new Slots(run.rules.grants.limits);
   }
 
+  get open(): Call[] {
+    return [...this.#open];
+  }
+
   get isChecking(): boolean {
     return this.#checking > 0;
   }
@@ -196,7 +200,7 @@ export class CallTable {
    */
   async close({ graceMs, abortMs }: { graceMs: number; abortMs: number }): Promise<Call[]> {
     this.#mayStart = false;
-    const open = [...this.#open];
+    const { open } = this;
     for (const call of open) if (!call.begun || !this.#working.has(call)) this.#cancel(call);
     if (this.#open.size > 0) {
       await this.drain(graceMs);

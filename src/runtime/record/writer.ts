@@ -31,6 +31,7 @@ export class RecordWriter {
   #timer: NodeJS.Timeout | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<WriteOutcome> | undefined;
+  #refused: PromiseWithResolvers<"refused"> | undefined;
   #stopped = false;
 
   constructor(
@@ -80,6 +81,12 @@ export class RecordWriter {
     return this.#next;
   }
 
+  /** As `flush`, but does not wait for a database that refuses. The write itself is still tried again. */
+  tryFlush(): Promise<WriteOutcome | "refused"> {
+    this.#refused ??= Promise.withResolvers();
+    return Promise.race([this.flush(), this.#refused.promise]);
+  }
+
   /** The last write. A refused commit leaves everything unwritten, for another try with another ending. */
   finish(ending: Pick<RunWrite, "state" | "commit">): Promise<WriteOutcome> {
     return this.#inTurn(() => this.#write(ending));
@@ -126,6 +133,8 @@ export class RecordWriter {
       } catch (error) {
         const again =
           error instanceof Refusal && !this.#stopped && this.#owner.onOutage(error, performance.now() - began);
+        this.#refused?.resolve("refused");
+        this.#refused = undefined;
         if (!again) throw error;
       }
       await sleep(pause);

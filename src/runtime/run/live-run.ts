@@ -241,7 +241,7 @@ export class LiveRun implements BodyHost, RecordOwner {
 
   onWriterStopped(cause: unknown): void {
     if (cause !== undefined) {
-      this.#services.log.error({ run: this.id, reason: messageOf(cause) }, "could not record a run");
+      this.#services.log.error({ run_id: this.id, reason: messageOf(cause) }, "could not record a run");
       this.failure = cause;
       this.#replies.refuse(cause);
     }
@@ -321,8 +321,11 @@ export class LiveRun implements BodyHost, RecordOwner {
     this.#phase = "paused";
     this.clock.start();
     this.persist(() => turn.retake(ledger.reads)).then(
-      (error) => {
-        if (error) this.finish({ error });
+      async (error) => {
+        if (error) {
+          await this.waiting.settleClientCalls(this.#recovered.splice(0));
+          this.finish({ error });
+        }
         if (this.isOver) return;
         this.#phase = "going";
         goOn();

@@ -1,11 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Pending } from "../../shared/api.ts";
 import type { Inbox, RunStore } from "../../store/types.ts";
+import type { Call } from "../call/call.ts";
+import { CLIENT_KEY } from "../call/client-tools.ts";
 import type { Answered } from "../call/questions.ts";
 import { faults } from "../program/faults.ts";
 import type { Body, BodyHost } from "./body.ts";
 
 /** A waiting run keeps its runner, and its place in memory, this long: a quick answer then needs no replay. */
 const GRACE_MS = 1000;
+/** How long after-hooks may hold up a run that is about to fail. */
+const SETTLE_MS = 2000;
 
 interface Waiter extends BodyHost {
   readonly body: Body;
@@ -63,6 +68,26 @@ export class Waiting {
     if (this.#answers.length > 0) for (const answered of this.#answers.splice(0)) this.#run.calls.answer(answered);
   }
 
+  /**
+   * For a run that is about to fail. A client tool has done its work by the time that it answers, so its call is
+   * carried through to the record, where `reuse` finds it. No other call goes on.
+   */
+  async settleClientCalls(unstarted: Call[]): Promise<void> {
+    const { calls } = this.#run;
+    const given = new Set(this.#answers.map(({ answer }) => answer.id));
+    const answered = calls.open.filter((call) => call.begun && given.has(call.questions?.get(CLIENT_KEY)?.id ?? ""));
+    const ids = new Set(answered.flatMap((call) => [...(call.questions?.values() ?? [])].map(({ id }) => id)));
+    const settled = answered.map(
+      (call) =>
+        new Promise((resolve) => {
+          call.onSettled = [...(call.onSettled ?? []), resolve];
+        }),
+    );
+    for (const one of this.#answers) if (ids.has(one.answer.id)) calls.answer(one);
+    for (const call of new Set(unstarted).intersection(new Set(answered))) calls.start(call);
+    await Promise.race([Promise.all(settled), sleep(SETTLE_MS, undefined, { ref: false })]);
+  }
+
   /** Keeps the expiry, for a run that goes on waiting elsewhere. */
   stop(): void {
     clearInterval(this.#timer);
@@ -90,7 +115,7 @@ export class Waiting {
   async #release(): Promise<void> {
     const run = this.#run;
     try {
-      if ((await run.record.flush()) !== "written" || run.isOver) return;
+      if ((await run.record.tryFlush()) !== "written" || run.isOver) return;
       if (await this.#runs.release(run.id, this.#answerIds.size)) run.onReleased();
       else void run.receive(await this.#runs.inbox(run.id));
     } catch {

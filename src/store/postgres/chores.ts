@@ -66,6 +66,8 @@ export class BossChores implements Chores {
       clock: BACKGROUND_CLOCK,
       schedule: false,
       registerInstance: false,
+      // Its polling would add several traces a second to an idle service.
+      openTelemetry: { enabled: false },
       maintenanceIntervalSeconds: KEEP_JOBS_SECONDS,
     });
     // Its own upkeep fails while the database is down, which the lease reports once.

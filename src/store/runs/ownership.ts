@@ -49,21 +49,23 @@ export function createOwnership(database: Database, lease: Lease): Pick<RunStore
         return true;
       }),
 
-    async orphans(now, limit) {
+    async orphans(now, limit, after = "") {
       await lease.buryEnded();
       // An owner that died holding a waiting run may have written that status over answers that it had not seen.
       const rows = await database.read(() =>
         all<{ id: string }>(
-          `SELECT id FROM runs WHERE finished_at IS NULL
+          `SELECT id FROM runs WHERE finished_at IS NULL AND id > ?
              AND (status <> 'waiting' OR expires_at <= ? OR cancelled = 1 OR (owner IS NOT NULL AND ${HAS_ANSWERS}))
              AND (owner IS NULL OR (owner <> ? AND ${UNOWNED}))
            ORDER BY id LIMIT ?`,
+          after,
           whole(now),
           owner,
           limit,
         ),
       );
-      return [...new Set([...inDoubt, ...rows.map(({ id }) => id)])].sort().slice(0, limit);
+      const doubted = inDoubt.values().filter((id) => id > after);
+      return [...new Set([...doubted, ...rows.map(({ id }) => id)])].sort().slice(0, limit);
     },
   };
 }
