@@ -2,6 +2,9 @@ import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { pause } from "../client/transport.ts";
 import { recall, remember } from "./storage.ts";
 
+/** For what seldom changes, such as the grants, which a restart of the service may alter. */
+export const SLOW_POLL_MS = 15_000;
+
 export interface Resource<Value> {
   /** The last value that loaded. It stays through a failed refresh. */
   value: Value | undefined;

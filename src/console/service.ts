@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { type Client, createClient, type RunPage, type ServiceInfo, type SessionSummary } from "../client/index.ts";
+import { type Client, createClient, type RunSummary, type ServiceInfo, type SessionSummary } from "../client/index.ts";
 import type { Resource } from "./hooks.ts";
 
 /** The bundle is one folder below the API's root, wherever that is mounted. */
@@ -23,7 +23,7 @@ export interface Service {
   client: Client;
   info: ServiceInfo;
   sessions: Resource<SessionSummary[]>;
-  waiting: Resource<RunPage>;
+  waiting: Resource<{ items: RunSummary[]; more: boolean }>;
 }
 
 export const ServiceContext = createContext<Service | undefined>(undefined);

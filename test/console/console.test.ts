@@ -155,7 +155,7 @@ describe.skipIf(noBrowser)("the console", () => {
     const content = "a\u202eb\u200bc\u{e0041}d\re\u00a0f";
     const writes = [
       { path: "guarded/yes.txt", content },
-      { path: "guarded/no.txt", content: "" },
+      { path: "guarded/no.txt", content: `${"x".repeat(20_000)}END` },
     ];
     const run = await service.run(
       `return Promise.all(${JSON.stringify(writes)}.map((args) => tools.write(args).catch((error) => error.message)))`,
@@ -165,6 +165,12 @@ describe.skipIf(noBrowser)("the console", () => {
     const card = (name) => page.getByRole("region", { name: "Approval for write" }).filter({ hasText: name });
     await shows(card("yes.txt"), "aU+202EbU+200BcU+E0041dU+000DeU+00A0f");
     expect(existsSync(file("guarded"))).toBe(false);
+    const approvable = () =>
+      page.getByRole("button", { name: /^Approve/ }).evaluateAll((all) => all.map(({ disabled }) => !disabled));
+    await expect.poll(approvable, { timeout: 30_000 }).toEqual([true, false, false]);
+    await click(page, "3 more characters not shown. Show more");
+    await shows(card("no.txt"), "xEND");
+    await expect.poll(approvable, { timeout: 30_000 }).toEqual([true, true, true]);
     await card("no.txt").getByLabel("Reason for denying").fill("not that one");
     await click(card("no.txt"), "Deny");
     await click(card("yes.txt"), "Approve");

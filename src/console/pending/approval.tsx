@@ -10,6 +10,8 @@ import { hasUnseen, spell } from "../ui/text.tsx";
 export interface CardProps {
   item: Pending;
   busy: boolean;
+  /** Part of its arguments is not on the page yet. */
+  cut: boolean;
   give(answer: Answer): void;
 }
 
@@ -19,12 +21,14 @@ function hidesSomething(value: unknown): boolean {
   return isObject(value) && Object.entries(value).some(hidesSomething);
 }
 
-export function Approval({ item: { id, tool, args, reason }, busy, give }: CardProps) {
+/** The next request takes an answered one's place, where the second half of a double click would approve it unread. */
+export const onFirstClick = (act: () => void) => (event: MouseEvent) => event.detail > 1 || act();
+
+export function Approval({ item: { id, tool, args, reason }, busy, cut, give }: CardProps) {
   const { info } = useService();
   const [why, setWhy] = useState("");
-  // The next card takes this one's place, where the second half of a double click would approve it unread.
-  const decide = (approve: boolean) => (event: MouseEvent) =>
-    event.detail > 1 || give({ id, approve, reason: (!approve && why.trim()) || undefined });
+  const decide = (approve: boolean) =>
+    onFirstClick(() => give({ id, approve, reason: (!approve && why.trim()) || undefined }));
   return (
     <section class="panel card" aria-label={`Approval for ${tool}`}>
       <header>
@@ -41,6 +45,7 @@ export function Approval({ item: { id, tool, args, reason }, busy, give }: CardP
             The arguments hold invisible or direction-changing characters, marked by their codes.
           </Notice>
         )}
+        {cut && info.may_approve && <p class="muted">Show all of it to approve it.</p>}
       </div>
       <footer>
         {info.may_approve ? (
@@ -54,7 +59,7 @@ export function Approval({ item: { id, tool, args, reason }, busy, give }: CardP
             <button type="button" disabled={busy} onClick={decide(false)}>
               Deny
             </button>
-            <button type="button" class="primary" disabled={busy} onClick={decide(true)}>
+            <button type="button" class="primary" disabled={busy || cut} onClick={decide(true)}>
               Approve
             </button>
           </>

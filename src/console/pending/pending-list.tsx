@@ -4,7 +4,8 @@ import { count } from "../format.ts";
 import { useAction } from "../hooks.ts";
 import { useService } from "../service.ts";
 import { Failure } from "../ui/states.tsx";
-import { Approval, ClientCall } from "./approval.tsx";
+import { CutTexts } from "../ui/text.tsx";
+import { Approval, ClientCall, onFirstClick } from "./approval.tsx";
 import { Questions } from "./questions.tsx";
 
 const AT_A_TIME = 20;
@@ -13,6 +14,7 @@ export function PendingList({ pending, answer }: { pending: Pending[]; answer(an
   const { info } = useService();
   const { busy, error, run } = useAction();
   const [answered, setAnswered] = useState<string[]>([]);
+  const [cuts, setCuts] = useState<Record<string, number>>({});
   const open = pending.filter(({ id }) => !answered.includes(id));
   if (open.length === 0) return null;
 
@@ -23,12 +25,18 @@ export function PendingList({ pending, answer }: { pending: Pending[]; answer(an
       await answer(answers);
       setAnswered((old) => [...old, ...answers.map(({ id }) => id)]);
     });
-  const decideAll = (approve: boolean) => give(...approvals.map(({ id }) => ({ id, approve })));
+  const decideAll = (approve: boolean) => onFirstClick(() => give(...approvals.map(({ id }) => ({ id, approve }))));
+  const isCut = ({ id }: Pending) => Boolean(cuts[id]);
   return (
     <div class="stack">
       {shown.map((item) => {
         const Card = { approval: Approval, question: Questions, client_tool: ClientCall }[item.kind];
-        return <Card key={item.id} item={item} busy={busy} give={give} />;
+        const countCut = (change: number) => setCuts((old) => ({ ...old, [item.id]: (old[item.id] ?? 0) + change }));
+        return (
+          <CutTexts.Provider key={item.id} value={countCut}>
+            <Card item={item} busy={busy} cut={isCut(item)} give={give} />
+          </CutTexts.Provider>
+        );
       })}
       <Failure error={error} />
       <div class="row end">
@@ -37,10 +45,10 @@ export function PendingList({ pending, answer }: { pending: Pending[]; answer(an
         )}
         {approvals.length > 1 && info.may_approve && (
           <>
-            <button type="button" disabled={busy} onClick={() => decideAll(false)}>
+            <button type="button" disabled={busy} onClick={decideAll(false)}>
               Deny these {approvals.length}
             </button>
-            <button type="button" disabled={busy} onClick={() => decideAll(true)}>
+            <button type="button" disabled={busy || approvals.some(isCut)} onClick={decideAll(true)}>
               Approve these {approvals.length}
             </button>
           </>

@@ -19,11 +19,13 @@ interface Props {
   /** What to start from. A rerun keeps its profile, tools and options, so that it can do no more than the first did. */
   base: RunRequest;
   reusable: boolean;
+  /** The other token that ran it first. Its grants and its session do not carry over. */
+  author?: string;
 }
 
 const sameProgram = (one: string, other: string) => one.replaceAll("\r\n", "\n") === other.replaceAll("\r\n", "\n");
 
-function Workbench({ query, base, reusable }: Props) {
+function Workbench({ query, base, reusable, author }: Props) {
   const { client, info, sessions } = useService();
   const [code, setCode] = useDraft(`program:${query.from ?? ""}`, base.code);
   const [reusing, setReusing] = useState(reusable);
@@ -106,6 +108,12 @@ function Workbench({ query, base, reusable }: Props) {
         </div>
         <div class="page stack">
           {!info.codemode_enabled && <Notice tone="warn">Programs are turned off in this service's config.</Notice>}
+          {author && (
+            <Notice tone="warn">
+              This program came from the token <b>{author}</b>. Here it runs with your grants and in your sessions,
+              which may allow more.
+            </Notice>
+          )}
           <Failure error={starting.error} />
           {id === undefined ? (
             <Empty icon="play" title="Run a program">
@@ -136,7 +144,8 @@ function Rerun({ from, query }: { from: string; query: Query }) {
     async (signal) => {
       const [base, run] = await Promise.all([client.runs.source(from, { signal }), client.runs.get(from, { signal })]);
       if (!("code" in base)) throw new Error("That run was a direct call, so it has no program to edit.");
-      return { base, reusable: !run.undone && run.caller === info.caller };
+      const own = run.caller === info.caller;
+      return { base, reusable: own && !run.undone, author: own ? undefined : run.caller };
     },
     [from],
   );

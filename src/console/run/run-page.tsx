@@ -7,6 +7,7 @@ import { useService } from "../service.ts";
 import { Code } from "../ui/code.tsx";
 import { Confirm } from "../ui/confirm.tsx";
 import { Icon } from "../ui/icon.tsx";
+import { Owner } from "../ui/owner.tsx";
 import { Loaded, Notice, PageHead } from "../ui/states.tsx";
 import { spell } from "../ui/text.tsx";
 import { Value } from "../ui/value.tsx";
@@ -42,6 +43,7 @@ export function RunPage({ id, query }: { id: string; query: Query }) {
     <>
       <PageHead title="Run">
         <code class="muted">{id}</code>
+        {run && <Owner caller={run.caller} />}
         {run && source.value?.session !== undefined && (
           <a href={sessionHref({ id: run.session, caller: run.caller }, info.caller)}>{spell(run.session)}</a>
         )}

@@ -5,6 +5,7 @@ import { useResource } from "../hooks.ts";
 import { href, type Query, setQuery } from "../router.ts";
 import { collect, useService } from "../service.ts";
 import { SessionInput } from "../session/session-input.tsx";
+import { Owner } from "../ui/owner.tsx";
 import { Empty, Loaded, PageHead } from "../ui/states.tsx";
 import { StatusIcon } from "../ui/status.tsx";
 import { spell } from "../ui/text.tsx";
@@ -12,13 +13,15 @@ import { spell } from "../ui/text.tsx";
 const STATUSES: RunStatus[] = ["queued", "running", "waiting", "completed", "failed"];
 const PAGE = 50;
 
-function Row({ run: { id, status, title, kind, error, undone, session, stats, created_at } }: { run: RunSummary }) {
+function Row({ run }: { run: RunSummary }) {
+  const { id, status, title, kind, caller, error, undone, session, stats, created_at } = run;
   return (
     <tr>
       <td class="main">
         <a href={href(["runs", id])}>
           <StatusIcon status={status} />
           <code>{spell(title || id)}</code>
+          <Owner caller={caller} />
           {kind === "call" && <span class="status tone-muted">direct</span>}
           {error && <span class="status tone-bad">{error.code}</span>}
           {undone && <span class="status tone-muted">undone</span>}

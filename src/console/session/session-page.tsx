@@ -1,4 +1,4 @@
-import type { Session } from "../../client/index.ts";
+import { ApiError, type Session } from "../../client/index.ts";
 import { Chat } from "../chat/chat.tsx";
 import { useResource } from "../hooks.ts";
 import { go, href, type Query, sessionHref } from "../router.ts";
@@ -6,7 +6,8 @@ import { RunTable } from "../run/runs-page.tsx";
 import { useService } from "../service.ts";
 import { Confirm } from "../ui/confirm.tsx";
 import { Icon } from "../ui/icon.tsx";
-import { Loaded, PageHead } from "../ui/states.tsx";
+import { Owner } from "../ui/owner.tsx";
+import { Empty, Loaded, PageHead } from "../ui/states.tsx";
 import { SessionForm } from "./session-form.tsx";
 import { Store } from "./store.tsx";
 
@@ -16,6 +17,9 @@ export function SessionPage({ id, tab = "chat", query }: { id: string; tab?: str
   const { client, info, sessions } = useService();
   const { caller = info.caller } = query;
   const loaded = useResource((signal) => client.sessions.get(id, { caller, signal }), [id, caller], 2500);
+
+  // A message or a save from what is left on the page would create it again.
+  const gone = loaded.error instanceof ApiError && loaded.error.code === "session_not_found";
 
   async function remove(): Promise<void> {
     await client.sessions.delete(id, { caller });
@@ -49,6 +53,7 @@ export function SessionPage({ id, tab = "chat", query }: { id: string; tab?: str
   return (
     <>
       <PageHead title={id}>
+        <Owner caller={caller} />
         <nav class="tabs" aria-label="Session">
           {Object.entries(TABS).map(([name, label]) => (
             <a
@@ -66,7 +71,15 @@ export function SessionPage({ id, tab = "chat", query }: { id: string; tab?: str
           </a>
         )}
       </PageHead>
-      <Loaded from={loaded}>{content}</Loaded>
+      {gone ? (
+        <Empty icon="ban" title="There is no such session">
+          <p>
+            It may have been deleted. <a href={href(["sessions"])}>See the sessions</a>
+          </p>
+        </Empty>
+      ) : (
+        <Loaded from={loaded}>{content}</Loaded>
+      )}
     </>
   );
 }

@@ -3,6 +3,7 @@ import { ago, number } from "../format.ts";
 import { go, href, sessionHref } from "../router.ts";
 import { useService } from "../service.ts";
 import { Icon } from "../ui/icon.tsx";
+import { Owner } from "../ui/owner.tsx";
 import { Empty, Loaded, PageHead } from "../ui/states.tsx";
 import { spell } from "../ui/text.tsx";
 import { SessionForm } from "./session-form.tsx";
@@ -63,7 +64,7 @@ export function SessionsPage() {
                       <td class="main">
                         <a href={sessionHref(session, info.caller)}>
                           <span>{spell(session.id)}</span>
-                          {session.caller !== info.caller && <span class="status tone-muted">{session.caller}</span>}
+                          <Owner caller={session.caller} />
                           {session.sandbox && <span class="status tone-muted">sandboxed</span>}
                         </a>
                       </td>

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import { useResource } from "../hooks.ts";
+import { SLOW_POLL_MS, useResource } from "../hooks.ts";
 import { connect } from "../service.ts";
 import { recall, remember } from "../storage.ts";
 import { Loaded, Notice } from "../ui/states.tsx";
@@ -43,7 +43,7 @@ function SignIn({ refused, onToken }: { refused: boolean; onToken(token: string)
 
 function Connected({ token, onLocked }: { token: string | undefined; onLocked(refused: boolean): void }) {
   const client = useMemo(() => connect(token, () => onLocked(token !== undefined)), [token]);
-  const info = useResource((signal) => client.info({ signal }), []);
+  const info = useResource((signal) => client.info({ signal }), [], SLOW_POLL_MS);
   const signOut = token === undefined ? undefined : () => onLocked(false);
   if (info.value) return <Shell client={client} info={info.value} signOut={signOut} />;
   return <Loaded from={info}>{() => null}</Loaded>;

@@ -1,6 +1,6 @@
 import { useEffect, useErrorBoundary } from "preact/hooks";
-import type { Client, ServiceInfo, SessionSummary } from "../../client/index.ts";
-import { useResource } from "../hooks.ts";
+import type { Client, RunSummary, ServiceInfo, SessionSummary } from "../../client/index.ts";
+import { SLOW_POLL_MS, useResource } from "../hooks.ts";
 import { WaitingPage } from "../pending/waiting-page.tsx";
 import { Playground } from "../playground/playground.tsx";
 import { go, href, type Route, useRoute } from "../router.ts";
@@ -14,6 +14,7 @@ import { PLACES, Sidebar } from "./sidebar.tsx";
 import { Warnings } from "./warnings.tsx";
 
 const MOST_SESSIONS = 5000;
+const MOST_WAITING = 500;
 
 function View({ route: { path, query } }: { route: Route }) {
   const [place, id, tab] = path;
@@ -44,9 +45,10 @@ function useShortcuts(): void {
   useEffect(() => {
     let previous = "";
     const listen = (event: KeyboardEvent) => {
+      if (event.key === "Shift") return;
       const typing =
         event.target instanceof Element && event.target.closest("input, textarea, select, .editor, dialog");
-      const key = typing || event.ctrlKey || event.metaKey || event.altKey ? "" : event.key;
+      const key = typing || event.ctrlKey || event.metaKey || event.altKey ? "" : event.key.toLowerCase();
       const place = previous === "g" && PLACES.find(({ label }) => label[0]?.toLowerCase() === key);
       if (place) go(href(place.path));
       previous = key;
@@ -67,7 +69,15 @@ export function Shell({
 }) {
   const route = useRoute();
   useShortcuts();
-  const waiting = useResource((signal) => client.runs.list({ status: "waiting", kind: "all", signal }), [], 2000);
+  const waiting = useResource(
+    (signal) =>
+      collect<RunSummary>(MOST_WAITING, async (paging) => {
+        const page = await client.runs.list({ ...paging, status: "waiting", kind: "all", signal });
+        return [page.runs, page.next_cursor];
+      }),
+    [],
+    2000,
+  );
   const sessions = useResource(
     async (signal) => {
       const { items } = await collect<SessionSummary>(MOST_SESSIONS, async (paging) => {
@@ -77,7 +87,7 @@ export function Shell({
       return items.sort((a, b) => b.created_at.localeCompare(a.created_at));
     },
     [],
-    15_000,
+    SLOW_POLL_MS,
   );
   return (
     <ServiceContext.Provider value={{ client, info, sessions, waiting }}>

@@ -1,9 +1,9 @@
-import { useLayoutEffect, useState } from "preact/hooks";
 import { href, type Route, sessionHref } from "../router.ts";
 import { ROOT, useService } from "../service.ts";
-import { recall, remember } from "../storage.ts";
 import { Icon, type IconName } from "../ui/icon.tsx";
+import { Owner } from "../ui/owner.tsx";
 import { spell } from "../ui/text.tsx";
+import { ThemeButton } from "./theme.tsx";
 
 export const PLACES: { label: string; path: string[]; icon: IconName }[] = [
   { label: "Playground", path: [], icon: "play" },
@@ -12,7 +12,6 @@ export const PLACES: { label: string; path: string[]; icon: IconName }[] = [
   { label: "Sessions", path: ["sessions"], icon: "chat" },
 ];
 
-const THEMES = ["system", "light", "dark"];
 const RECENT = 8;
 
 export function Brand() {
@@ -23,29 +22,9 @@ export function Brand() {
   );
 }
 
-function ThemeButton() {
-  const [theme, setTheme] = useState(recall("theme", "localStorage") ?? "system");
-  useLayoutEffect(() => {
-    document.documentElement.dataset.theme = theme;
-    remember("theme", theme, "localStorage");
-  }, [theme]);
-  const label = `Theme: ${theme}`;
-  return (
-    <button
-      type="button"
-      class="quiet"
-      aria-label={label}
-      title={label}
-      onClick={() => setTheme(THEMES[THEMES.indexOf(theme) + 1] ?? "system")}
-    >
-      <Icon name="theme" />
-    </button>
-  );
-}
-
 export function Sidebar({ route: { path, query }, signOut }: { route: Route; signOut: (() => void) | undefined }) {
   const { info, sessions, waiting } = useService();
-  const asked = waiting.value?.runs
+  const asked = waiting.value?.items
     .flatMap(({ pending }) => pending)
     .filter(({ kind }) => kind !== "client_tool").length;
   const here = (is: boolean) => (is ? "page" : undefined);
@@ -71,6 +50,7 @@ export function Sidebar({ route: { path, query }, signOut }: { route: Route; sig
             )}
           >
             <span>{spell(session.id)}</span>
+            <Owner caller={session.caller} />
           </a>
         ))}
         <a href={href(["new-session"])} aria-current={here(path[0] === "new-session")}>

@@ -1,5 +1,5 @@
-import type { ComponentChild } from "preact";
-import { useState } from "preact/hooks";
+import { type ComponentChild, createContext } from "preact";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { count } from "../format.ts";
 
 /** What would reorder the text around it, or is no text at all. */
@@ -20,14 +20,24 @@ export function spell(text: string, exact = false): ComponentChild[] {
     .map((part, index) => (index % 2 ? <mark class="unseen">{[...part].map(codePoint).join(" ")}</mark> : part));
 }
 
+/** Is told 1 when a text below it holds something back, and -1 when it no longer does. */
+export const CutTexts = createContext<(change: number) => void>(() => {});
+
 /** A long text is laid out only on request, and never looks complete until it is. */
 export function TextBlock({ text, exact, class: kind = "" }: { text: string; exact?: boolean; class?: string }) {
   const [limit, setLimit] = useState(FIRST_CHARS);
   const end = (text.codePointAt(limit - 1) ?? 0) > 0xffff ? limit + 1 : limit;
+  const cut = text.length > end;
+  const report = useContext(CutTexts);
+  useLayoutEffect(() => {
+    if (!cut) return;
+    report(1);
+    return () => report(-1);
+  }, [cut]);
   return (
     <>
       <pre class={`text ${kind} ${exact ? "exact" : ""}`}>{spell(text.slice(0, end), exact)}</pre>
-      {text.length > end && (
+      {cut && (
         <button type="button" class="rest" onClick={() => setLimit(limit + MORE_CHARS)}>
           {count(text.length - end, "more character")} not shown. Show more
         </button>
