@@ -1,11 +1,13 @@
 // The runner has nothing else to do while it waits, and blocking I/O is the quickest way to be woken.
 import { readSync, writeSync } from "node:fs";
 import { Poller } from "../polling.ts";
+import { ToHost } from "../protocol.ts";
 
 const INITIAL_BYTES = 256 * 1024;
 let buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
 let start = 0;
 let end = 0;
+let unsent = "";
 
 function makeRoom(): void {
   const used = end - start;
@@ -48,10 +50,14 @@ export function receive(soon = false): string {
       const stop = start + searched + found;
       const frame = buffer.toString("utf8", start, stop);
       start = stop + 1;
-      if (start === end) start = end = 0;
+      if (start === end) {
+        start = end = 0;
+        flush();
+      }
       return frame;
     }
     searched = end - start;
+    flush();
     if (end === buffer.length) makeRoom();
     const count = (soon && poll()) || readBlocking();
     if (count === 0) process.exit(0);
@@ -60,7 +66,15 @@ export function receive(soon = false): string {
 }
 
 export function send(frame: string): void {
-  const text = `${frame}\0`;
+  unsent += `${frame}\0`;
+  // More input is waiting only in a replay, where a write for each turn would take longer than the turns.
+  if (start === end || frame[0] !== ToHost.idle || unsent.length > INITIAL_BYTES) flush();
+}
+
+function flush(): void {
+  if (unsent === "") return;
+  const text = unsent;
+  unsent = "";
   let written = writeSync(1, text);
   if (written === Buffer.byteLength(text)) return;
   const bytes = Buffer.from(text);
