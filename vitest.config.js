@@ -1,12 +1,30 @@
+import { existsSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
+const [src, dist] = ["src", "dist"].map((folder) => join(import.meta.dirname, folder));
+
+/** Tests import from src/ and get the built product, which Node loads far quicker than Vite transforms the source. */
+const builtProduct = {
+  name: "built-product",
+  enforce: "pre",
+  resolveId(specifier, importer) {
+    if (!importer || !specifier.startsWith(".")) return null;
+    const inSource = relative(src, resolve(dirname(importer), specifier));
+    const built = join(dist, inSource.replace(/\.ts$/, ".js"));
+    return !inSource.startsWith("..") && existsSync(built) ? built : null;
+  },
+};
+
 export default defineConfig({
+  plugins: [builtProduct],
   test: {
     include: ["test/**/*.test.ts"],
+    server: { deps: { external: [new RegExp(`^${RegExp.escape(dist)}`)] } },
     // Tests start real processes, and a loaded machine must not fail them.
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    // Most of a test's time is spent waiting on other processes.
-    maxWorkers: 3,
+    // Much of a test's time is spent waiting on other processes.
+    maxWorkers: 4,
   },
 });
