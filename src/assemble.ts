@@ -30,6 +30,8 @@ export interface AssembleOptions extends Omit<Settings, "hooks"> {
   service?: boolean;
 }
 
+const WARM_AFTER_MS = 1500;
+
 function ownTools(tools: Tool[]): ToolSource {
   if (!Array.isArray(tools) || !tools.every((tool) => typeof tool?.input?.jsonSchema === "function")) {
     throw new SetupError("tools must be an array of tools made by defineTool().");
@@ -48,7 +50,9 @@ export async function assemble(options: AssembleOptions): Promise<{ core: Core; 
   );
   const opened: { close?(): Promise<void> }[] = [pool];
   try {
-    pool.keepWarm(isService ? config.limits.runners : 1);
+    pool.keepWarm(1);
+    // The others start later, so that they do not compete with the first answer for the cores.
+    if (isService) setTimeout(() => pool.keepWarm(config.limits.runners), WARM_AFTER_MS).unref();
     const policy = createPolicy(config);
     const hooks = await createHooks(config, Array.isArray(given) ? given : [], log);
     const store = await openStore({ dataDir: config.dataDir, database: config.database, log });

@@ -8,6 +8,7 @@ import { internalsOf } from "../../internals.ts";
 import { needsToken } from "../../policy/summary.ts";
 import type { Core } from "../../runtime/types.ts";
 import { SetupError } from "../../shared/errors.ts";
+import { keepHeapSmall } from "../../shared/heap.ts";
 import { VERSION } from "../../shared/package.ts";
 import { createLogger } from "../../telemetry/logger.ts";
 import { type SharedFlags, withSharedFlags } from "../flags.ts";
@@ -54,6 +55,7 @@ async function action(flags: ServeFlags): Promise<void> {
     log.info({ url: listener.url, version: VERSION, workspace: core.config.workspace }, "listening");
     announce(core, (warning) => log.warn({}, warning));
     print(`listening on ${listener.url}`);
+    keepHeapSmall();
     Promise.all([core.recover(), agent.recover()]).catch((err: unknown) => log.error({ err }, "recovery failed"));
     if (!stop.aborted) await once(stop, "abort");
     log.info({ signal: stop.reason }, "draining");

@@ -1,4 +1,3 @@
-import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Access } from "../../policy/types.ts";
 import { ToolError } from "../../shared/errors.ts";
@@ -38,7 +37,10 @@ async function statusOfRoot(target: Target, signal: AbortSignal): Promise<number
   const headers = { host: `localhost:${target.port}`, accept: "text/html,*/*" };
   return new Promise<number | undefined>((resolve) => {
     const fail = () => resolve(undefined);
-    request({ headers, createConnection: () => connection }, ({ statusCode }) => resolve(statusCode))
+    // Importing node:http as a module would load all of undici with it, at every start.
+    process
+      .getBuiltinModule("node:http")
+      .request({ headers, createConnection: () => connection }, ({ statusCode }) => resolve(statusCode))
       .on("error", fail)
       .on("close", fail)
       .end();
