@@ -12,7 +12,8 @@ const builtProduct = {
     if (!importer || !specifier.startsWith(".")) return null;
     const inSource = relative(src, resolve(dirname(importer), specifier));
     const built = join(dist, inSource.replace(/\.ts$/, ".js"));
-    return !inSource.startsWith("..") && existsSync(built) ? built : null;
+    // Source preparation is built only into the runner's bundle, where it has `require`.
+    return !/^(\.\.|isolate.source)/.test(inSource) && existsSync(built) ? built : null;
   },
 };
 
@@ -25,6 +26,6 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Much of a test's time is spent waiting on other processes.
-    maxWorkers: 4,
+    maxWorkers: 3,
   },
 });

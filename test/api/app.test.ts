@@ -114,8 +114,11 @@ describe("starting a run", () => {
     const small = await startApp({ limits: { runners: 1, queuedRuns: 1 } });
     const replies = [];
     for (let n = 0; n < 4; n++) replies.push(await small.post("/v1/runs", { code: "for (;;);", wait: false }));
-    expectProblem(replies.at(-1), 429, "queue_full");
-    expect(replies.at(-1).headers.get("retry-after")).toBe("1");
+    // One run gets the runner, once that has started, and one may queue.
+    const refused = replies.filter(({ status }) => status !== 202);
+    expect(refused.length).toBeGreaterThanOrEqual(2);
+    expectProblem(refused[0], 429, "queue_full");
+    expect(refused[0].headers.get("retry-after")).toBe("1");
   });
 });
 

@@ -30,7 +30,8 @@ async function serveOnce(bench: Bench): Promise<{ ms: number; pss: number }> {
     using client = new Client(String(line).replace("listening on", "").trim());
     await client.check(START);
     const ms = performance.now() - start;
-    await sleep(bench.quick ? 0 : 1000);
+    // Long enough for the rest of the warm runners to have started.
+    await sleep(bench.quick ? 0 : 3000);
     await settle(pid);
     return { ms, pss: treePss(pid) };
   } finally {
