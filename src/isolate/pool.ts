@@ -113,7 +113,9 @@ export class Pool {
     for (const runner of this.#runners) if (runner.isResetting) short--;
     const least = this.#wanted > 4 * this.#runners.size ? YIELD_MS.many : YIELD_MS.few;
     for (const { tenant } of this.#runners) {
-      if (short <= 0 || !tenant || tenant.idleFor(now) < Math.max(least, tenant.patienceMs)) continue;
+      if (short <= 0 || !tenant) continue;
+      // A run with no patience is waiting for a person, and must not make the pool grow.
+      if (tenant.idleFor(now) <= (tenant.patienceMs === 0 ? 0 : Math.max(least, tenant.patienceMs))) continue;
       tenant.rest();
       short--;
     }
