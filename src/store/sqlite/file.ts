@@ -44,6 +44,8 @@ function connect(path: string): Sqlite.Database {
     const version = readVersion(connection);
     connection.pragma("journal_mode = WAL");
     connection.pragma("synchronous = NORMAL");
+    // Records are seldom read again, so the default 16 MB would only hold pages that the system has cached too.
+    connection.pragma("cache_size = -2000");
     if (version < MIGRATIONS.length) connection.transaction(() => migrate(connection)).immediate();
     return connection;
   } catch (error) {
