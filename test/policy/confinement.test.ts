@@ -1,18 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import {
-  chmodSync,
-  existsSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { internalsOf } from "../../src/internals.ts";
 import { probeConfinement } from "../../src/policy/confinement/index.ts";
@@ -226,17 +216,14 @@ describe.skipIf(!canConfine)("a confined command", async () => {
   });
 
   test("writes only where granted, and gets a network and the whole disk by grant", async () => {
+    expect((await bash("ls -d /var/log")).stdout).toBe("");
     const allow = { run: true, read: ["/"], write: ["sub"], commandNet: true };
-    const { bash } = await confined({ workspace, permissions: { allow } });
+    const wide = await confined({ workspace, permissions: { allow } });
     const { visited, command } = await listener({ host: "127.0.0.1", port: 0 });
-    // Not in /tmp, since a command has a /tmp of its own.
-    const outside = join(mkdtempSync("/var/tmp/codemode-test-"), "file");
-    later(() => rmSync(dirname(outside), { recursive: true }));
-    writeFileSync(outside, "i");
-    const result = await bash(
-      `touch denied; ${command} && touch sub/granted ~/a /tmp/a && head -c 1 ${outside} package.json -q`,
+    const result = await wide.bash(
+      `touch denied; ${command} && touch sub/granted ~/a /tmp/a && ls -d /var/log && head -c 1 package.json`,
     );
-    expect([result.stdout, visited.count]).toEqual(["i{", 1]);
+    expect([result.stdout, visited.count]).toEqual(["/var/log\n{", 1]);
     expect(["denied", "sub/granted"].map((path) => existsSync(join(workspace, path)))).toEqual([false, true]);
   });
 
