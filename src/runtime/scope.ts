@@ -3,7 +3,7 @@ import type { RequestScope, SessionSettings } from "../shared/api.ts";
 import type { SessionRow } from "../store/types.ts";
 import type { Spec } from "./record/entries.ts";
 import type { Services } from "./services.ts";
-import type { Caller, Parent, Scope, SessionRef } from "./types.ts";
+import { type Caller, type Parent, rootKey, type Scope, type SessionRef } from "./types.ts";
 
 /** A token's name holds no slash, so two callers never share a key. */
 export function sessionRef(caller: Caller, name: string): SessionRef {
@@ -70,7 +70,7 @@ export async function resolveScope(
 export async function grantsToday(services: Services, { caller, session, grants, source }: Spec): Promise<Grants> {
   const { config, policy, store } = services;
   const token = config.tokens.find(({ name }) => name === caller.name);
-  const row = session && (await store.sessions.get(session.key.split("\n")[0] as string));
+  const row = session && (await store.sessions.get(rootKey(session)));
   const settings = row ? (JSON.parse(row.settings) as SessionSettings) : {};
   const today = await sessionGrants(services, { ...caller, profile: token?.profile ?? caller.profile }, settings);
   const narrowed = policy.narrow(today, { profile: source.profile });

@@ -8,7 +8,7 @@ import type { Roster } from "./roster.ts";
 import { oversizedValue, storeFullMessage, turnName } from "./run/turn.ts";
 import { newSessionRow, sessionGrants, sessionRef, tokenGrants } from "./scope.ts";
 import { endSession, type Services } from "./services.ts";
-import type { Caller, Runs, SessionRef, Sessions } from "./types.ts";
+import { type Caller, type Runs, rootKey, type SessionRef, type Sessions } from "./types.ts";
 
 /** How long a write from outside a run waits for the run that has the session's turn. */
 const TURN_WAIT_MS = 30_000;
@@ -53,7 +53,7 @@ export function createSessions(services: Services, roster: Roster, runs: Runs): 
 
   async function cancelRuns(caller: Caller, key: string): Promise<void> {
     const ids = new Set<string>();
-    for (const { id, spec } of roster.all()) if (spec.session?.key.split("\n")[0] === key) ids.add(id);
+    for (const { id, spec } of roster.all()) if (spec.session && rootKey(spec.session) === key) ids.add(id);
     for (const status of ["queued", "running"] as const) {
       for (const { id } of await store.runs.list({ session: key, status, limit: 10_000 })) ids.add(id);
     }

@@ -73,6 +73,11 @@ export function childSession(parent: SessionRef, name: string): SessionRef {
   return { name: `${parent.name}/${name}`, key: `${parent.key}\n${name}` };
 }
 
+/** The key of the named session that a child session descends from, or its own. */
+export function rootKey({ key }: SessionRef): string {
+  return key.split("\n")[0] as string;
+}
+
 export interface StartOptions {
   idempotencyKey?: string | undefined;
   /** Cancels the run, if it aborts before the reply. */
