@@ -8,24 +8,27 @@ export class FrameReader {
     this.#maxBytes = maxBytes;
   }
 
-  /** Calls back for each whole frame. False once a frame is too long. */
-  read(chunk: Buffer, onFrame: (frame: string) => void): boolean {
-    let start = 0;
-    for (let end = chunk.indexOf(0); end >= 0; end = chunk.indexOf(0, start)) {
+  /** Calls back for each whole frame in the first `length` bytes, and keeps no hold on them. False once a frame is too long. */
+  read(chunk: Buffer, length: number, onFrame: (frame: string) => void): boolean {
+    for (let start = 0; start < length; ) {
+      const found = chunk.indexOf(0, start);
+      const end = found < 0 || found > length ? length : found;
       if (this.#bytes + end - start > this.#maxBytes) return false;
-      const frame =
-        this.#bytes === 0
-          ? chunk.toString("utf8", start, end)
-          : Buffer.concat([...this.#parts, chunk.subarray(start, end)]).toString();
-      this.#parts.length = 0;
-      this.#bytes = 0;
+      if (end === length) {
+        this.#parts.push(Buffer.from(chunk.subarray(start, end)));
+        this.#bytes += end - start;
+      } else {
+        onFrame(this.#bytes === 0 ? chunk.toString("utf8", start, end) : this.#join(chunk.subarray(start, end)));
+      }
       start = end + 1;
-      onFrame(frame);
     }
-    if (start < chunk.length) {
-      this.#parts.push(chunk.subarray(start));
-      this.#bytes += chunk.length - start;
-    }
-    return this.#bytes <= this.#maxBytes;
+    return true;
+  }
+
+  #join(last: Buffer): string {
+    const frame = Buffer.concat([...this.#parts, last]).toString();
+    this.#parts = [];
+    this.#bytes = 0;
+    return frame;
   }
 }

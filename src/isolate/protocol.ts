@@ -9,10 +9,10 @@ export const GUEST_VERSION = 1;
 export const ToRunner = {
   /** A `Start`. A turn follows. */
   start: "S",
-  /** A `Turn`, then a line for each result. */
+  /** A `Turn`. */
   turn: "T",
-  /** The run is making quick calls and a core is free: poll for the frame after the next. */
-  hurry: "H",
+  /** The same, when the run is making quick calls and a core is free: poll for the next frame. */
+  quickTurn: "H",
   /** Some items of a long array, ahead of the turn that delivers it: the guest parses while the host serialises. */
   piece: "K",
   /** The answer to a query: JSON, nothing for `undefined`, or `!` and an error. */
@@ -20,9 +20,6 @@ export const ToRunner = {
   /** Drop the run, which is idle or waiting for an answer. */
   drop: "X",
 } as const;
-
-/** In a turn, in place of the result that the pieces since the last turn make up. */
-export const FROM_PIECES = "*";
 
 export const ToHost = {
   /** A new isolate is ready; the runner's resident bytes. */
@@ -66,8 +63,11 @@ export interface Start extends GuestStart {
   timeZone: string;
 }
 
-/** `elapsed` stands still while the run waits. A negative id is a call that failed. */
-export type Turn = [now: number, elapsed: number, ...ids: number[]];
+/** A negative id is a call that failed. A bare id is the one whose result the pieces since the last turn make up. */
+export type Delivery = [id: number, result?: unknown] | number;
+
+/** `elapsed` stands still while the run waits. */
+export type Turn = [now: number, elapsed: number, ...deliveries: Delivery[]];
 
 export type Query =
   | ["turn"]
@@ -100,8 +100,15 @@ export type Bridge = (
   argument?: string,
 ) => string;
 
-/** What the guest gives the runner. `step` says whether to step again once the promise jobs have run. */
+/**
+ * `true` asks for another step once the promise jobs have run. A string is the frame with which the guest stops work.
+ * It is returned, not sent: a program that tampers with the guest could run on after sending it, in a runner that the
+ * host takes for free.
+ */
+export type Progress = true | string | undefined;
+
+/** What the guest gives the runner. Without arguments, it takes a step. */
 export interface Entry {
-  (operation: "start", start: string, program: unknown): boolean;
-  (operation: "turn" | "piece" | "step" | "unhandled", text: string): boolean;
+  (operation: "start", start: string, program: unknown): Progress;
+  (operation?: "turn" | "piece" | "unhandled", text?: string): Progress;
 }

@@ -49,8 +49,8 @@ export class RunnerProcess {
 
     const reader = new FrameReader(maxFrameBytes);
     const onFrame = (frame: string) => this.#killed || listener.onFrame(frame);
-    const onData = (chunk: Buffer) => {
-      if (!this.#killed && !reader.read(chunk, onFrame)) listener.onOversizedFrame();
+    const onData = (chunk: Buffer, length: number) => {
+      if (!this.#killed && !reader.read(chunk, length, onFrame)) listener.onOversizedFrame();
     };
     // A spawn that ran out of descriptors has no pipes.
     this.channel = child.stdin && child.stdout ? new Channel(child.stdin, child.stdout, onData) : undefined;

@@ -26,7 +26,7 @@ export interface Tenant {
 export interface Lease {
   send(frame: string, flushed?: () => void): void;
   /** Sends a turn of a run that is making quick calls. Both ends poll for the next frame, if a core is free. */
-  sendQuickly(frame: string): void;
+  sendQuickTurn(json: string): void;
   /** `stopped`: the guest has said that it stopped. `idle`: it is blocked on its pipe. `busy`: anything else. */
   end(state: "stopped" | "idle" | "busy"): void;
 }
@@ -92,9 +92,9 @@ export class Runner implements Lease {
     this.#process.send(frame, flushed);
   }
 
-  sendQuickly(frame: string): void {
+  sendQuickTurn(json: string): void {
     const polling = this.#pool.hasSpareCore();
-    this.#process.send(polling ? `${ToRunner.hurry}\0${frame}` : frame);
+    this.#process.send((polling ? ToRunner.quickTurn : ToRunner.turn) + json);
     if (polling) this.#process.channel?.expectReply();
   }
 

@@ -74,7 +74,9 @@ test("frames come out whole however the bytes are split, up to the first that is
     for (let at = 0, turn = 0; fits && at < bytes.length; turn++) {
       const chunk = bytes.subarray(at, at + sizes[turn % sizes.length]);
       at += chunk.length;
-      fits = reader.read(chunk, (frame) => read.push(frame));
+      const reused = Buffer.concat([chunk, Buffer.from("stale\0")]);
+      fits = reader.read(reused, chunk.length, (frame) => read.push(frame));
+      reused.fill(1);
     }
     const tooLong = frames.findIndex((frame) => Buffer.byteLength(frame) > maxBytes);
     expect([fits, read]).toEqual(tooLong < 0 ? [true, frames] : [false, frames.slice(0, tooLong)]);

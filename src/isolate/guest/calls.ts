@@ -1,4 +1,5 @@
-import { FROM_PIECES, type GuestLimits } from "../protocol.ts";
+import type { CallError } from "../../shared/api.ts";
+import type { Delivery, GuestLimits } from "../protocol.ts";
 import { captureSite, encode, type Site, toolError } from "./errors.ts";
 import { ask, queueCall } from "./outbox.ts";
 
@@ -9,14 +10,15 @@ interface OpenCall {
   reject(error: Error): void;
 }
 
-const { parse } = JSON;
+const { parse, stringify } = JSON;
 const { apply } = Reflect;
 const { concat } = Array.prototype;
 const NativePromise = Promise;
-const open = new Map<number, OpenCall>();
+/** By id. A Map would be rebuilt every few calls, as they come and go. */
+const calls: (OpenCall | undefined)[] = [undefined];
 const functions = new Map<string, (args?: unknown) => Promise<unknown>>();
 let pieces: unknown[][] = [];
-let lastId = 0;
+let open = 0;
 let argumentLimit = { depth: 0, bytes: 0, name: "" };
 let summaries: string | undefined;
 
@@ -25,17 +27,19 @@ export function limitCalls({ jsonDepth, valueBytes }: GuestLimits): void {
 }
 
 export function hasOpenCalls(): boolean {
-  return open.size > 0;
+  return open > 0;
 }
 
 function functionFor(tool: string) {
+  const quoted = stringify(tool);
   const call = (args: unknown = {}) => {
     const site = captureSite(call);
     return new NativePromise((resolve, reject) => {
       const json = encode("args", args, argumentLimit);
       if (typeof json !== "string") throw toolError(json, tool, site);
-      open.set(++lastId, { tool, site, resolve, reject });
-      queueCall(tool, json);
+      calls[calls.length] = { tool, site, resolve, reject };
+      open++;
+      queueCall(quoted, json);
     });
   };
   functions.set(tool, call);
@@ -50,12 +54,18 @@ export function dropPieces(): void {
   if (pieces.length > 0) pieces = [];
 }
 
-export function settleCall(id: number, json: string): void {
-  const call = open.get(Math.abs(id)) as OpenCall;
-  open.delete(Math.abs(id));
-  if (id < 0) call.reject(toolError(parse(json), call.tool, call.site));
-  else if (json === FROM_PIECES) call.resolve(apply(concat, [], pieces));
-  else call.resolve(json === "" ? undefined : parse(json));
+/** False if the call failed. */
+export function settleCall(delivery: Delivery): boolean {
+  const isPieced = typeof delivery === "number";
+  const signedId = isPieced ? delivery : delivery[0];
+  const result = isPieced ? apply(concat, [], pieces) : delivery.length > 1 ? delivery[1] : undefined;
+  const id = signedId < 0 ? -signedId : signedId;
+  const call = calls[id] as OpenCall;
+  calls[id] = undefined;
+  open--;
+  if (signedId < 0) call.reject(toolError(result as CallError, call.tool, call.site));
+  else call.resolve(result);
+  return signedId > 0;
 }
 
 export function allTools(): { name: string; description: string }[] {

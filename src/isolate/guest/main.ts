@@ -1,26 +1,26 @@
 // The guest's event loop. Promise jobs run between entries, so a turn is several entries: one that delivers results,
 // then a step for each failure and each due timer, and a last one that reports to the host.
-import type { Bridge, Entry, GuestStart, Turn } from "../protocol.ts";
+import type { Bridge, Delivery, Entry, GuestStart, Progress, Turn } from "../protocol.ts";
 import { addPiece, dropPieces, hasOpenCalls, limitCalls, settleCall } from "./calls.ts";
 import { playBack, setClock } from "./clock.ts";
 import { EXIT, end, fail, finishWith } from "./ending.ts";
 import { filterStacks } from "./errors.ts";
 import { installGlobals } from "./globals.ts";
 import { awaitWarnings, watchPromises } from "./missing-await.ts";
-import { connect, endTurn, isClosed, sendStopped } from "./outbox.ts";
+import { connect, endTurn, isClosed, stoppedFrame } from "./outbox.ts";
 import { seedRandom } from "./random.ts";
 import { type Report, rejectionWarnings, suspectRejection } from "./rejections.ts";
 import { openStore } from "./store.ts";
 import { nextDue, takeDueTimer } from "./timers.ts";
 
 const { parse } = JSON;
+const FIRST_DELIVERY = 2;
 
 let begin: (() => void) | undefined;
 let bodyEnded = false;
 let turn: Turn = [0, 0];
-let lines: string[] = [];
-/** How many of the turn's results have been delivered. */
-let delivered = 0;
+/** Where in the turn the next delivery is. */
+let next = FIRST_DELIVERY;
 
 function prepare(start: GuestStart, program: () => Promise<unknown>): void {
   seedRandom(start.seed);
@@ -35,24 +35,23 @@ function prepare(start: GuestStart, program: () => Promise<unknown>): void {
 }
 
 function startTurn(text: string): void {
-  lines = text.split("\n");
-  turn = parse(lines[0] as string);
-  delivered = 0;
+  turn = parse(text);
+  next = FIRST_DELIVERY;
   setClock(turn[0], turn[1]);
 }
 
 /** Stops after a failure: only the first unhandled rejection of an entry is reported. */
 function deliver(): void {
-  while (delivered < turn.length - 2) {
-    const id = turn[2 + delivered++] as number;
-    settleCall(id, lines[delivered] as string);
-    if (id < 0) return;
+  while (next < turn.length) {
+    const delivery = turn[next] as Delivery;
+    // The program alone decides how long a result is kept.
+    turn[next++] = 0;
+    if (!settleCall(delivery)) return;
   }
-  lines = [];
 }
 
-function advance(): boolean {
-  const task = begin ?? (delivered < turn.length - 2 ? deliver : takeDueTimer());
+function advance(): Progress {
+  const task = begin ?? (next < turn.length ? deliver : takeDueTimer());
   begin = undefined;
   if (task) {
     task();
@@ -61,8 +60,7 @@ function advance(): boolean {
   const wake = nextDue();
   if (hasOpenCalls() || wake !== undefined) {
     dropPieces();
-    endTurn(wake);
-    return false;
+    return endTurn(wake);
   }
   end(
     bodyEnded
@@ -72,11 +70,8 @@ function advance(): boolean {
   return true;
 }
 
-function step(): boolean {
-  if (isClosed()) {
-    sendStopped([...awaitWarnings(), ...rejectionWarnings()]);
-    return false;
-  }
+function step(): Progress {
+  if (isClosed()) return stoppedFrame([...awaitWarnings(), ...rejectionWarnings()]);
   try {
     return advance();
   } catch (thrown) {
@@ -85,21 +80,25 @@ function step(): boolean {
   }
 }
 
-function enter(operation: string, text: string, program?: unknown): boolean {
-  if (operation === "start") {
-    prepare(parse(text), program as () => Promise<unknown>);
-    return false;
+function enter(operation?: string, text = "", program?: unknown): Progress {
+  switch (operation) {
+    case undefined:
+      return step();
+    case "turn":
+      startTurn(text);
+      return step();
+    case "unhandled": {
+      const report: Report = parse(text);
+      if (report.shown !== EXIT) suspectRejection(report);
+      return step();
+    }
+    case "piece":
+      addPiece(text);
+      return undefined;
+    default:
+      prepare(parse(text), program as () => Promise<unknown>);
+      return undefined;
   }
-  if (operation === "piece") {
-    addPiece(text);
-    return false;
-  }
-  if (operation === "turn") startTurn(text);
-  if (operation === "unhandled") {
-    const report: Report = parse(text);
-    if (report.shown !== EXIT) suspectRejection(report);
-  }
-  return step();
 }
 
 export function boot(bridge: Bridge): Entry {

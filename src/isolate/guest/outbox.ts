@@ -1,4 +1,4 @@
-import { type Batch, type Bridge, type Query, ToHost } from "../protocol.ts";
+import { type Bridge, type Query, ToHost } from "../protocol.ts";
 import { takeReadings } from "./clock.ts";
 import { toolError } from "./errors.ts";
 
@@ -12,7 +12,9 @@ const PROMPT_LINES = 1000;
 
 let bridge: Bridge;
 let closed = false;
-let tools: string[] = [];
+let queued = 0;
+/** The items of a JSON array. */
+let tools = "";
 let args = "";
 let lines: string[] = [];
 let lineChars = 0;
@@ -48,34 +50,41 @@ export function queueLine(line: string): void {
   if (lines.length * 100 > linesThisTurn - PROMPT_LINES || lineChars > CHARS_PER_FRAME / 16) sendLines();
 }
 
-export function queueCall(tool: string, json: string): void {
+export function queueCall(quotedTool: string, json: string): void {
   if (closed) return;
-  tools.push(tool);
+  tools = queued++ === 0 ? quotedTool : `${tools},${quotedTool}`;
   args += `\n${json}`;
-  if (tools.length >= CALLS_PER_FRAME || args.length > CHARS_PER_FRAME) sendCalls(ToHost.calls, undefined);
+  if (queued >= CALLS_PER_FRAME || args.length > CHARS_PER_FRAME) send(takeCalls(ToHost.calls, undefined));
 }
 
-function sendCalls(kind: string, wake: number | undefined): void {
-  const batch: Batch = { tools, wake, readings: takeReadings() };
-  const frame = kind + stringify(batch) + args;
-  tools = [];
+/** Writes a `Batch` exactly as `stringify` would, which in a new isolate takes several times as long. */
+function takeCalls(kind: string, wake: number | undefined): string {
+  const readings = takeReadings();
+  let frame = `${kind}{"tools":[${tools}]`;
+  if (wake !== undefined) frame += `,"wake":${stringify(wake)}`;
+  if (readings) frame += `,"readings":${stringify(readings)}`;
+  frame += `}${args}`;
+  queued = 0;
+  tools = "";
   args = "";
-  send(frame);
+  return frame;
 }
 
-export function endTurn(wake: number | undefined): void {
-  sendCalls(ToHost.idle, wake);
+export function endTurn(wake: number | undefined): string {
+  const frame = takeCalls(ToHost.idle, wake);
+  sendLines();
   linesThisTurn = 0;
+  return frame;
 }
 
 /** Sends the program's last frame. Whatever it does afterwards stays inside. */
 export function close(frame: (unsent: string[]) => string): void {
-  send(frame(tools) + args);
+  send(frame(parse(`[${tools}]`)) + args);
   closed = true;
 }
 
-export function sendStopped(warnings: string[]): void {
-  bridge("send", ToHost.stopped + stringify(warnings));
+export function stoppedFrame(warnings: string[]): string {
+  return ToHost.stopped + stringify(warnings);
 }
 
 /** Blocks until the host answers, with JSON text or with nothing. */

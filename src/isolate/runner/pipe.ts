@@ -1,6 +1,6 @@
 // The runner has nothing else to do while it waits, and blocking I/O is the quickest way to be woken.
 import { readSync, writeSync } from "node:fs";
-import { Poller } from "../polling.ts";
+import { attempt, Poller } from "../polling.ts";
 import { ToHost } from "../protocol.ts";
 
 const INITIAL_BYTES = 256 * 1024;
@@ -18,10 +18,9 @@ function makeRoom(): void {
   end = used;
 }
 
-const poller = new Poller();
-let isBlocking = true;
-
 const read = () => readSync(0, buffer, end, buffer.length - end, null);
+const poller = new Poller(read);
+let isBlocking = true;
 
 /** Node has no public way to do this. Without it, reads always block. */
 function setBlocking(blocking: boolean): void {
@@ -33,7 +32,7 @@ function setBlocking(blocking: boolean): void {
 
 function poll(): number {
   setBlocking(false);
-  return poller.poll(read);
+  return poller.poll();
 }
 
 function readBlocking(): number {
@@ -41,13 +40,21 @@ function readBlocking(): number {
   return read();
 }
 
+/** Empties the pipe, which holds little, so that the host can go on writing while the guest works. */
+export function readAhead(): void {
+  if (end === buffer.length) makeRoom();
+  setBlocking(false);
+  end += attempt(read);
+}
+
 /** The next frame, polled for if it should come `soon`. The process ends when the pipe closes. */
 export function receive(soon = false): string {
   let searched = 0;
   for (;;) {
-    const found = start + searched < end ? buffer.subarray(start + searched, end).indexOf(0) : -1;
-    if (found >= 0) {
-      const stop = start + searched + found;
+    // The search must not run on through the rest of the buffer.
+    buffer[end] = 0;
+    const stop = start + searched < end ? buffer.indexOf(0, start + searched) : end;
+    if (stop >= 0 && stop < end) {
       const frame = buffer.toString("utf8", start, stop);
       start = stop + 1;
       if (start === end) {

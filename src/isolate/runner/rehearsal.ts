@@ -17,7 +17,7 @@ export function rehearse(): void {
   const start = { seed: [], readings: [], hasSession: false, limits: DEFAULT_LIMITS };
   sandbox.start(prepareSource(String(typical)) as Prepared, start);
   sandbox.enter("turn", "[1,0]");
-  sandbox.enter("turn", '[2,1,1]\n{"list":[1]}');
+  sandbox.enter("turn", '[2,1,[1,{"list":[1]}]]');
   sandbox.keepCompiledGuest();
   sandbox.dispose();
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type ivm from "isolated-vm";
 import type { RunError } from "../../shared/api.ts";
-import { type Bridge, type GuestStart, ToHost, ToRunner } from "../protocol.ts";
+import { type Bridge, type GuestStart, type Progress, ToHost, ToRunner } from "../protocol.ts";
 import type { Prepared } from "../source/prepare.ts";
 import { serve } from "./services.ts";
 
@@ -35,11 +35,6 @@ export class Sandbox {
   readonly #entry: ivm.Reference;
   readonly #pipe: Pipe;
   #over = false;
-  /**
-   * A frame that says the guest has stopped work. A program that tampers with the guest can run on after it, in a
-   * runner that the host takes for free, so it leaves only once the isolate has returned.
-   */
-  #last: string | undefined;
   #locate: Prepared["locate"];
 
   constructor(memoryMb: number, pipe: Pipe) {
@@ -65,9 +60,7 @@ export class Sandbox {
       web ??= bundle("guest-web.js");
       return web;
     }
-    this.#over = text[0] === ToHost.stopped;
-    if (this.#over || text[0] === ToHost.idle) this.#last = text;
-    else this.#pipe.send(text);
+    this.#pipe.send(text);
     if (operation === "send") return "";
     const answer = this.#pipe.receive();
     if (answer[0] === ToRunner.answer) return answer.slice(1);
@@ -99,19 +92,19 @@ export class Sandbox {
 
   enter(operation: "turn" | "piece", text: string): void {
     let input: [string, string] | undefined = [operation, text];
-    while (input && !this.#over) {
+    let progress: Progress = true;
+    while (progress === true && !this.#over) {
       try {
-        input = this.#entry.applySync(undefined, input) === true ? ["step", ""] : undefined;
+        progress = this.#entry.applySync(undefined, input) as Progress;
+        input = undefined;
       } catch (reason) {
-        if (this.#isolate.isDisposed && !this.#over) {
-          this.#over = true;
-          this.#last = ToHost.outOfMemory;
-        }
+        if (this.#isolate.isDisposed && !this.#over) progress = ToHost.outOfMemory;
         input = ["unhandled", report(reason)];
       }
     }
-    if (this.#last !== undefined) this.#pipe.send(this.#last);
-    this.#last = undefined;
+    if (typeof progress !== "string") return;
+    this.#over = progress[0] !== ToHost.idle;
+    this.#pipe.send(progress);
   }
 
   /** Later isolates start with all of the guest that this one has compiled. Never call it after a user's program. */

@@ -1,18 +1,19 @@
 import { crc32 } from "node:zlib";
 import { decodeFrame, type GuestEnd, type GuestMessage } from "../../isolate/messages.ts";
 import type { Pool } from "../../isolate/pool.ts";
-import { FROM_PIECES, GUEST_VERSION, type Query, type Start, ToRunner } from "../../isolate/protocol.ts";
+import { GUEST_VERSION, type Query, type Start, ToRunner } from "../../isolate/protocol.ts";
 import type { Lease, Loss, Tenant } from "../../isolate/runner.ts";
 import type { RunError, RunRequest } from "../../shared/api.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Limits } from "../../shared/limits.ts";
 import type { RunStore } from "../../store/types.ts";
+import type { TurnEntry } from "../record/entries.ts";
 import type { History, Result } from "../record/history.ts";
 import type { Body, BodyHost } from "../run/body.ts";
 import { startTimer } from "../run/clock.ts";
 import { faults, isFailedAllocation } from "./faults.ts";
 import { answerQuery } from "./queries.ts";
-import { Replay, turnFrame } from "./replay.ts";
+import { Replay, turnJson } from "./replay.ts";
 
 /** Results go to the guest in turns of about this size, so that it can drop some before it gets more. */
 const TURN_CHARS = 8 * 1024 * 1024;
@@ -210,22 +211,25 @@ export class Program implements Body, Tenant {
   }
 
   #sendTurn(lease: Lease, before: string): void {
-    let count = 0;
+    const ready = this.#ready;
+    const turn: TurnEntry = { t: "turn", now: Date.now(), elapsed: this.#run.clock.elapsed, ids: [] };
+    const results: (string | undefined)[] = [];
     let chars = 0;
-    while (count < this.#ready.length && chars < TURN_CHARS) chars += (this.#ready[count++] as Result).json.length;
-    const results = this.#ready.splice(0, count);
+    for (const { id, failed, json } of ready) {
+      turn.ids.push(failed ? -id : id);
+      results.push(id === this.#pieced && !failed ? undefined : json);
+      chars += json.length;
+      if (chars >= TURN_CHARS) break;
+    }
+    this.#ready = results.length < ready.length ? ready.slice(results.length) : [];
     this.heldChars -= chars;
-    const ids = results.map(({ id, failed }) => (failed ? -id : id));
-    const now = Date.now();
-    const { elapsed } = this.#run.clock;
-    const texts = results.map(({ id, failed, json }) => (id === this.#pieced && !failed ? FROM_PIECES : json));
     this.#pieced = undefined;
-    const isQuick = count > 0 && performance.now() - this.#since < QUICK_MS;
+    const idleSince = this.#since;
     this.#enter("busy");
-    const frame = before + turnFrame(now, elapsed, ids, texts);
-    if (isQuick) lease.sendQuickly(frame);
-    else lease.send(frame);
-    this.#run.append({ t: "turn", now, elapsed, ids });
+    const json = turnJson(turn, results);
+    if (results.length > 0 && this.#since - idleSince < QUICK_MS) lease.sendQuickTurn(json);
+    else lease.send(before + ToRunner.turn + json);
+    this.#run.append(turn);
   }
 
   #handle(message: GuestMessage, sum: number): void {

@@ -1,11 +1,16 @@
 import { ToRunner } from "../../isolate/protocol.ts";
 import type { Lease } from "../../isolate/runner.ts";
 import type { RunStore } from "../../store/types.ts";
-import { readRecord } from "../record/entries.ts";
+import { readRecord, type TurnEntry } from "../record/entries.ts";
 
-export function turnFrame(now: number, elapsed: number, ids: number[], results: string[]): string {
-  const head = ToRunner.turn + JSON.stringify([now, elapsed, ...ids]);
-  return results.length === 0 ? head : `${head}\n${results.join("\n")}`;
+/** A `Turn`. A result is JSON text, empty for no value, or undefined if it went in pieces. */
+export function turnJson({ now, elapsed, ids }: TurnEntry, results: (string | undefined)[]): string {
+  let text = `[${now},${elapsed}`;
+  for (let index = 0; index < ids.length; index++) {
+    const json = results[index];
+    text += json === undefined ? `,${ids[index]}` : json === "" ? `,[${ids[index]}]` : `,[${ids[index]},${json}]`;
+  }
+  return `${text}]`;
 }
 
 /**
@@ -44,7 +49,7 @@ export class Replay {
           this.idle = undefined;
           const delivered = entry.ids.map((call) => results.get(Math.abs(call)) ?? "");
           for (const call of entry.ids) results.delete(Math.abs(call));
-          inputs.push(turnFrame(entry.now, entry.elapsed, entry.ids, delivered));
+          inputs.push(ToRunner.turn + turnJson(entry, delivered));
         }
       }
       held = inputs.pop();

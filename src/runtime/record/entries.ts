@@ -32,7 +32,7 @@ export interface Spec {
 /** `at`, from the start of the run, and `took` are in microseconds. `sum` is the checksum of the guest's frame. */
 export type Entry =
   // What the guest was told. An answer's payload is its text.
-  | { t: "turn"; now: number; elapsed: number; ids: number[] }
+  | TurnEntry
   | { t: "answer"; sum: number; key?: string | undefined; takesTurn?: true | undefined }
   // What the guest said. An image's payload is the image.
   | { t: "frame"; sum: number; idle?: true | undefined; wake?: number | undefined; readings?: Readings | undefined }
@@ -55,6 +55,14 @@ export type Entry =
   | { t: "note"; id: number; name: string }
   | ResultEntry
   | { t: "status"; status: RunStatus; pending: Pending[]; elapsed: number; cpuMs: number };
+
+export interface TurnEntry {
+  t: "turn";
+  now: number;
+  elapsed: number;
+  /** Of the calls whose results it delivers; negative if they failed. */
+  ids: number[];
+}
 
 interface ResultEntry {
   t: "result";
