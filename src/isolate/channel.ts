@@ -1,73 +1,71 @@
-import { readSync, writeSync } from "node:fs";
+import { performance } from "node:perf_hooks";
 import type { Readable, Writable } from "node:stream";
-import { attempt, Poller } from "./polling.ts";
+import { PipeWriter } from "./pipe-writer.ts";
+import { Shortcut } from "./shortcut.ts";
+import type { ShortcutFiles } from "./shortcut-files.ts";
 
-/** Anything longer may not fit the pipe at once, so it is encoded before it is tried. */
-const SHORT_CHARS = 16 * 1024;
 /** Polling holds the event loop, so it lets a round of it pass at least this often. */
 const HOLD_MS = 2;
+/** The shortcut's files are emptied only between runs, so one run may put only this much in them. */
+const SHORTCUT_BYTES = 8 * 1024 * 1024;
 
 const polled = Buffer.allocUnsafeSlow(16 * 1024);
-
-/** Node has no public way to a pipe's descriptor. Without it, everything goes through the streams. */
-function descriptorOf(stream: Readable | Writable): number {
-  return (stream as { _handle?: { fd?: number } | null })._handle?.fd ?? -1;
-}
 
 /** `chunk` is valid only during the call, and only up to `length`. */
 type DataListener = (chunk: Buffer, length: number) => void;
 
-/** The host's end of a runner's pipes. Frames go around Node's streams, which cost more than the pipe does. */
+/** The host's end of a runner's pipes, and of the shortcut past them. */
 export class Channel {
-  readonly #input: Writable;
-  readonly #output: Readable;
+  readonly #writer: PipeWriter;
   readonly #onData: DataListener;
-  readonly #poller = new Poller(() => readSync(descriptorOf(this.#output), polled, 0, polled.length, null));
-  /**
-   * What the pipe had no room for, until the next tick. A stream that has met a full pipe writes nothing more until the
-   * event loop turns, which would starve the runner while a long result is serialised.
-   */
-  #backlog: Buffer[] = [];
+  readonly #shortcut: Shortcut | undefined;
+  #files: ShortcutFiles | undefined;
+  /** The shortcut's traffic when this run first used it. */
+  #usedFrom: number | undefined;
   #isExpecting = false;
   #holdingSince: number | undefined;
 
-  constructor(input: Writable, output: Readable, onData: DataListener) {
-    this.#input = input;
-    this.#output = output;
+  constructor(input: Writable, output: Readable, files: ShortcutFiles | undefined, onData: DataListener) {
+    this.#writer = new PipeWriter(input);
     this.#onData = onData;
-    output.on("data", (chunk: Buffer) => this.#receive(chunk, chunk.length));
+    this.#files = files;
+    this.#shortcut = files && new Shortcut(files);
+    output.on("data", (chunk: Buffer) => {
+      const repeated = this.#shortcut?.countPiped(chunk.length) ?? 0;
+      if (repeated < chunk.length)
+        this.#receive(repeated > 0 ? chunk.subarray(repeated) : chunk, chunk.length - repeated);
+    });
+  }
+
+  get hasShortcut(): boolean {
+    const traffic = this.#shortcut?.traffic ?? 0;
+    return this.#files !== undefined && traffic - (this.#usedFrom ?? traffic) < SHORTCUT_BYTES;
   }
 
   write(text: string, flushed?: () => void): void {
-    if (flushed || this.#input.writableLength > 0) {
-      this.#handToStream();
-      this.#input.write(text, flushed);
-      return;
-    }
-    const descriptor = descriptorOf(this.#input);
-    const backlog = this.#backlog;
-    const written = backlog.length === 0 && text.length <= SHORT_CHARS ? attempt(() => writeSync(descriptor, text)) : 0;
-    if (written > 0 && written === Buffer.byteLength(text)) return;
-    if (backlog.push(Buffer.from(text).subarray(written)) === 1) process.nextTick(this.#handToStream);
-    for (let first = backlog[0]; first; first = backlog[0]) {
-      const count = attempt(() => writeSync(descriptor, first));
-      if (count < first.length) {
-        backlog[0] = first.subarray(count);
-        return;
-      }
-      backlog.shift();
-    }
+    const bytes = this.#writer.write(text, flushed);
+    this.#shortcut?.countSent(bytes);
   }
 
-  /** Spends a spare core on getting the next reply sooner. */
-  expectReply(): void {
-    this.#isExpecting = true;
+  /** Spends a spare core on getting the reply sooner. Only while `hasShortcut`. */
+  writeAndPoll(text: string): void {
+    this.#usedFrom ??= this.#shortcut?.traffic;
+    this.#shortcut?.announce(text);
+    this.write(text);
+    this.#isExpecting = !this.#writer.isBehind;
     process.nextTick(this.#poll);
   }
 
-  readonly #handToStream = (): void => {
-    for (const bytes of this.#backlog.splice(0)) this.#input.write(bytes);
-  };
+  /** Between runs, when neither end is polling. */
+  reset(): void {
+    if (this.#usedFrom !== undefined) this.#files?.empty();
+    this.#usedFrom = undefined;
+  }
+
+  /** The files are about to be closed, and their descriptors may then stand for others. */
+  close(): void {
+    this.#files = undefined;
+  }
 
   #receive(chunk: Buffer, length: number): void {
     this.#isExpecting = false;
@@ -75,7 +73,7 @@ export class Channel {
   }
 
   readonly #poll = (): void => {
-    if (!this.#isExpecting || descriptorOf(this.#output) < 0 || this.#output.readableLength > 0) return;
+    if (!this.#isExpecting || !this.#files) return;
     const now = performance.now();
     if (this.#holdingSince === undefined) {
       this.#holdingSince = now;
@@ -83,7 +81,7 @@ export class Channel {
     }
     if (now - this.#holdingSince > HOLD_MS) return;
     this.#isExpecting = false;
-    const count = this.#poller.poll();
+    const count = this.#shortcut?.poll(polled, 0) ?? 0;
     if (count > 0) this.#receive(polled, count);
   };
 

@@ -11,7 +11,7 @@ export const ToRunner = {
   start: "S",
   /** A `Turn`. */
   turn: "T",
-  /** The same, when the run is making quick calls and a core is free: poll for the next frame. */
+  /** The same, when the run is making quick calls and a core is free: both ends take the shortcut. */
   quickTurn: "H",
   /** Some items of a long array, ahead of the turn that delivers it: the guest parses while the host serialises. */
   piece: "K",
@@ -55,6 +55,12 @@ export interface GuestStart {
   /** Without a session there is nothing to load and no turn to take. */
   hasSession: boolean;
   limits: GuestLimits;
+}
+
+/** What the runner starts the guest with. */
+export interface Launch extends GuestStart {
+  /** Tools that the program calls from one place only. */
+  oneSite: string[];
 }
 
 export interface Start extends GuestStart {
@@ -109,6 +115,6 @@ export type Progress = true | string | undefined;
 
 /** What the guest gives the runner. Without arguments, it takes a step. */
 export interface Entry {
-  (operation: "start", start: string, program: unknown): Progress;
+  (operation: "start", launch: string, program: unknown): Progress;
   (operation?: "turn" | "piece" | "unhandled", text?: string): Progress;
 }

@@ -4,6 +4,7 @@ import { killWithThisProcess } from "../shared/reaper.ts";
 import { Channel } from "./channel.ts";
 import { FrameReader } from "./frames.ts";
 import type { RunnerCommand } from "./launch.ts";
+import { ShortcutFiles } from "./shortcut-files.ts";
 
 export const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
 
@@ -22,6 +23,22 @@ export interface RunnerListener {
 /** V8 aborts on an allocation that it cannot make, and its last words are the only sign of why. */
 const OUT_OF_MEMORY = /out of memory|heap_oom|invalid (size|array length|table size)|allocation fail/i;
 
+function start({ argv, confined }: RunnerCommand, files: ShortcutFiles | undefined): ChildProcess {
+  try {
+    return spawn(argv[0] as string, argv.slice(1), {
+      env: { TZ: TIME_ZONE },
+      cwd: "/",
+      // The fourth is for bubblewrap's report, and the last two are `RUNNER_FILES`.
+      stdio: ["pipe", "pipe", "pipe", confined ? "pipe" : "ignore", ...(files ? [files.outgoing, files.incoming] : [])],
+      // In a group of its own, so that Ctrl-C reaches only the host, which stops in good order.
+      detached: true,
+    });
+  } catch (error) {
+    files?.close();
+    throw error;
+  }
+}
+
 /** One runner, as the host sees it. It never keeps the host alive. */
 export class RunnerProcess {
   /** Of Node itself, which under confinement is not our child. */
@@ -31,20 +48,15 @@ export class RunnerProcess {
   readonly #child: ChildProcess;
   #killed = false;
 
-  constructor({ argv, confined }: RunnerCommand, maxFrameBytes: number, listener: RunnerListener) {
-    const child = spawn(argv[0] as string, argv.slice(1), {
-      env: { TZ: TIME_ZONE },
-      cwd: "/",
-      stdio: confined ? ["pipe", "pipe", "pipe", "pipe"] : "pipe",
-      // In a group of its own, so that Ctrl-C reaches only the host, which stops in good order.
-      detached: true,
-    });
+  constructor(command: RunnerCommand, maxFrameBytes: number, listener: RunnerListener) {
+    const files = ShortcutFiles.open();
+    const child = start(command, files);
     this.#child = child;
     const forget = child.pid === undefined ? undefined : killWithThisProcess(child.pid);
     child.unref();
     for (const stream of child.stdio ?? []) (stream as Socket | null)?.on("error", () => {}).unref();
 
-    if (confined) this.#readPid();
+    if (command.confined) this.#readPid();
     else this.pid = child.pid;
 
     const reader = new FrameReader(maxFrameBytes);
@@ -53,7 +65,7 @@ export class RunnerProcess {
       if (!this.#killed && !reader.read(chunk, length, onFrame)) listener.onOversizedFrame();
     };
     // A spawn that ran out of descriptors has no pipes.
-    this.channel = child.stdin && child.stdout ? new Channel(child.stdin, child.stdout, onData) : undefined;
+    this.channel = child.stdin && child.stdout ? new Channel(child.stdin, child.stdout, files, onData) : undefined;
     let stderr = "";
     child.stderr?.on("data", (chunk: Buffer) => {
       if (stderr.length < 8000) stderr += chunk;
@@ -64,6 +76,8 @@ export class RunnerProcess {
     this.exited = new Promise((resolve) => {
       child.on("close", (code, signal) => {
         forget?.();
+        this.channel?.close();
+        files?.close();
         resolve();
         if (this.#killed) return;
         this.#killed = true;

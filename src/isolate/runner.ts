@@ -93,9 +93,9 @@ export class Runner implements Lease {
   }
 
   sendQuickTurn(json: string): void {
-    const polling = this.#pool.hasSpareCore();
-    this.#process.send((polling ? ToRunner.quickTurn : ToRunner.turn) + json);
-    if (polling) this.#process.channel?.expectReply();
+    const { channel } = this.#process;
+    if (channel?.hasShortcut && this.#pool.hasSpareCore()) channel.writeAndPoll(`${ToRunner.quickTurn}${json}\0`);
+    else this.send(ToRunner.turn + json);
   }
 
   end(state: "stopped" | "idle" | "busy"): void {
@@ -149,6 +149,7 @@ export class Runner implements Lease {
       this.#lose("crashed", "it broke the protocol");
       return;
     }
+    this.#process.channel?.reset();
     this.#state = "ready";
     this.readySince = performance.now();
     this.#pool.onReady();

@@ -9,13 +9,22 @@ import type { Access } from "./types.ts";
 export type SharedScope = Omit<CommandScope & NetScope, "ledger">;
 
 export class CallAccess implements Access {
-  readonly #scope: CommandScope & NetScope;
+  readonly #shared: SharedScope;
+  readonly #ledger: Ledger;
+  #made: (CommandScope & NetScope) | undefined;
   /** Real paths whose reading was asked for. A walk below them is part of what is approved. */
   #askedReads: string[] | undefined;
 
   constructor(shared: SharedScope, toolAsk: string | undefined) {
-    this.#scope = { ...shared, ledger: new Ledger(shared.interactive) };
-    if (toolAsk) this.#scope.ledger.ask("tool", toolAsk);
+    this.#shared = shared;
+    this.#ledger = new Ledger(shared.interactive);
+    if (toolAsk) this.#ledger.ask("tool", toolAsk);
+  }
+
+  /** Made on first use: a user's own tool checks nothing. */
+  get #scope(): CommandScope & NetScope {
+    this.#made ??= { ...this.#shared, ledger: this.#ledger };
+    return this.#made;
   }
 
   get cwd() {
@@ -23,15 +32,15 @@ export class CallAccess implements Access {
   }
 
   get asks() {
-    return this.#scope.ledger.asks;
+    return this.#ledger.asks;
   }
 
   get decisions() {
-    return this.#scope.ledger.decisions;
+    return this.#ledger.decisions;
   }
 
   seal() {
-    this.#scope.ledger.seal();
+    this.#ledger.seal();
   }
 
   async read(path: string) {

@@ -162,7 +162,8 @@ export interface Hook {
 export interface HookChain {
   /** `args` is `call.args` itself unless a hook rewrote them. */
   before(call: HookCall, decisions: Decision[]): Awaitable<{ args: Record<string, unknown>; asks: readonly string[] }>;
-  after(call: HookCall, result: unknown, decisions: Decision[]): Awaitable<{ result: unknown }>;
+  /** Absent when no hook looks at results. */
+  after: ((call: HookCall, result: unknown, decisions: Decision[]) => Awaitable<{ result: unknown }>) | undefined;
   /** Never throws: the tool's own error stands. */
   failed(call: HookCall, error: ToolError, decisions: Decision[]): Awaitable<void>;
 }

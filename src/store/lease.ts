@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { messageOf } from "../shared/errors.ts";
 import type { Log } from "../shared/log.ts";
 import { all, announce, type Driver, first, run, type Work } from "./database.ts";

@@ -1,5 +1,5 @@
 import type { CallError } from "../../shared/api.ts";
-import type { Delivery, GuestLimits } from "../protocol.ts";
+import type { Delivery, Launch } from "../protocol.ts";
 import { captureSite, encode, type Site, toolError } from "./errors.ts";
 import { ask, queueCall } from "./outbox.ts";
 
@@ -20,9 +20,11 @@ const functions = new Map<string, (args?: unknown) => Promise<unknown>>();
 let pieces: unknown[][] = [];
 let open = 0;
 let argumentLimit = { depth: 0, bytes: 0, name: "" };
+let toolsWithOneSite: string[] = [];
 let summaries: string | undefined;
 
-export function limitCalls({ jsonDepth, valueBytes }: GuestLimits): void {
+export function prepareCalls({ limits: { jsonDepth, valueBytes }, oneSite }: Launch): void {
+  toolsWithOneSite = oneSite;
   argumentLimit = { depth: jsonDepth, bytes: valueBytes, name: "valueBytes" };
 }
 
@@ -32,8 +34,11 @@ export function hasOpenCalls(): boolean {
 
 function functionFor(tool: string) {
   const quoted = stringify(tool);
+  const hasOneSite = toolsWithOneSite.includes(tool);
+  let onlySite: Site | undefined;
   const call = (args: unknown = {}) => {
-    const site = captureSite(call);
+    const site = onlySite ?? captureSite(call);
+    if (hasOneSite) onlySite = site;
     return new NativePromise((resolve, reject) => {
       const json = encode("args", args, argumentLimit);
       if (typeof json !== "string") throw toolError(json, tool, site);

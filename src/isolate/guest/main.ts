@@ -1,7 +1,7 @@
 // The guest's event loop. Promise jobs run between entries, so a turn is several entries: one that delivers results,
 // then a step for each failure and each due timer, and a last one that reports to the host.
-import type { Bridge, Delivery, Entry, GuestStart, Progress, Turn } from "../protocol.ts";
-import { addPiece, dropPieces, hasOpenCalls, limitCalls, settleCall } from "./calls.ts";
+import type { Bridge, Delivery, Entry, Launch, Progress, Turn } from "../protocol.ts";
+import { addPiece, dropPieces, hasOpenCalls, prepareCalls, settleCall } from "./calls.ts";
 import { playBack, setClock } from "./clock.ts";
 import { EXIT, end, fail, finishWith } from "./ending.ts";
 import { filterStacks } from "./errors.ts";
@@ -22,10 +22,10 @@ let turn: Turn = [0, 0];
 /** Where in the turn the next delivery is. */
 let next = FIRST_DELIVERY;
 
-function prepare(start: GuestStart, program: () => Promise<unknown>): void {
+function prepare(start: Launch, program: () => Promise<unknown>): void {
   seedRandom(start.seed);
   playBack(start.readings);
-  limitCalls(start.limits);
+  prepareCalls(start);
   openStore(start);
   begin = () =>
     program().then((value) => {

@@ -2,7 +2,7 @@
 import { type End, type Start, ToHost, ToRunner } from "../protocol.ts";
 import { prepareSource } from "../source/prepare.ts";
 import { locateCompiler } from "../source/typescript.ts";
-import { readAhead, receive, send, shrink } from "./pipe.ts";
+import { receive, send, shrink } from "./pipe.ts";
 import { rehearse } from "./rehearsal.ts";
 import { Sandbox } from "./sandbox.ts";
 
@@ -29,12 +29,10 @@ function run(start: Start, sandbox: Sandbox): void {
     send(`${ToHost.stopped}[]`);
     return;
   }
-  for (let kind: string | undefined; !sandbox.isOver; ) {
-    if (kind === ToRunner.piece) readAhead();
-    const frame = receive(kind === ToRunner.quickTurn);
-    kind = frame[0];
-    if (kind === ToRunner.drop) return;
-    sandbox.enter(kind === ToRunner.piece ? "piece" : "turn", frame.slice(1));
+  while (!sandbox.isOver) {
+    const frame = receive();
+    if (frame[0] === ToRunner.drop) return;
+    sandbox.enter(frame[0] === ToRunner.piece ? "piece" : "turn", frame.slice(1));
   }
 }
 

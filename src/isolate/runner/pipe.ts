@@ -1,15 +1,21 @@
 // The runner has nothing else to do while it waits, and blocking I/O is the quickest way to be woken.
 import { readSync, writeSync } from "node:fs";
-import { attempt, Poller } from "../polling.ts";
-import { ToHost } from "../protocol.ts";
+import { attempt } from "../attempt.ts";
+import { ToHost, ToRunner } from "../protocol.ts";
+import { RUNNER_FILES, Shortcut } from "../shortcut.ts";
 
 const INITIAL_BYTES = 256 * 1024;
+const shortcut = new Shortcut(RUNNER_FILES);
 let buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
 let start = 0;
 let end = 0;
 let unsent = "";
+/** The kind of the last frame received, which says what to expect next. */
+let lastKind: string | undefined;
+let isHostPolling = false;
 
 function makeRoom(): void {
+  if (end < buffer.length) return;
   const used = end - start;
   const next = used * 2 > buffer.length ? Buffer.allocUnsafeSlow(buffer.length * 4) : buffer;
   buffer.copy(next, 0, start, end);
@@ -18,58 +24,56 @@ function makeRoom(): void {
   end = used;
 }
 
-const read = () => readSync(0, buffer, end, buffer.length - end, null);
-const poller = new Poller(read);
-let isBlocking = true;
-
-/** Node has no public way to do this. Without it, reads always block. */
-function setBlocking(blocking: boolean): void {
-  if (blocking === isBlocking) return;
-  const { _handle: handle } = process.stdin as { _handle?: { setBlocking?(blocking: boolean): void } };
-  handle?.setBlocking?.(blocking);
-  isBlocking = blocking;
-}
-
-function poll(): number {
-  setBlocking(false);
-  return poller.poll();
-}
-
-function readBlocking(): number {
-  setBlocking(true);
-  return read();
+/** 0 if the pipe has closed. */
+function readPipe(): number {
+  makeRoom();
+  const count = readSync(0, buffer, end, buffer.length - end, null);
+  const repeated = shortcut.countPiped(count);
+  if (repeated > 0 && repeated < count) buffer.copyWithin(end, end + repeated, end + count);
+  end += count - repeated;
+  return count;
 }
 
 /** Empties the pipe, which holds little, so that the host can go on writing while the guest works. */
-export function readAhead(): void {
-  if (end === buffer.length) makeRoom();
-  setBlocking(false);
-  end += attempt(read);
+function readAhead(): void {
+  // Node has no public way to this. Without it, the host only waits longer.
+  const { _handle: handle } = process.stdin as { _handle?: { setBlocking?(blocking: boolean): void } };
+  if (!handle?.setBlocking) return;
+  handle.setBlocking(false);
+  attempt(readPipe);
+  handle.setBlocking(true);
 }
 
-/** The next frame, polled for if it should come `soon`. The process ends when the pipe closes. */
-export function receive(soon = false): string {
-  let searched = 0;
-  for (;;) {
+function awaitBytes(): void {
+  makeRoom();
+  const polled = lastKind === ToRunner.quickTurn && start === end && !shortcut.isAhead ? shortcut.poll(buffer, end) : 0;
+  end += polled;
+  if (polled === 0 && readPipe() === 0) process.exit(0);
+}
+
+/** The next frame. The process ends when the pipe closes. */
+export function receive(): string {
+  if (lastKind === ToRunner.piece) readAhead();
+  for (let searched = 0; ; awaitBytes()) {
     // The search must not run on through the rest of the buffer.
     buffer[end] = 0;
     const stop = start + searched < end ? buffer.indexOf(0, start + searched) : end;
-    if (stop >= 0 && stop < end) {
-      const frame = buffer.toString("utf8", start, stop);
-      start = stop + 1;
-      if (start === end) {
-        start = end = 0;
-        flush();
-      }
-      return frame;
-    }
+    if (stop >= 0 && stop < end) return take(stop);
     searched = end - start;
     flush();
-    if (end === buffer.length) makeRoom();
-    const count = (soon && poll()) || readBlocking();
-    if (count === 0) process.exit(0);
-    end += count;
   }
+}
+
+function take(stop: number): string {
+  const frame = buffer.toString("utf8", start, stop);
+  start = stop + 1;
+  if (start === end) {
+    start = end = 0;
+    flush();
+  }
+  lastKind = frame[0];
+  isHostPolling = lastKind === ToRunner.quickTurn;
+  return frame;
 }
 
 export function send(frame: string): void {
@@ -82,10 +86,14 @@ function flush(): void {
   if (unsent === "") return;
   const text = unsent;
   unsent = "";
+  if (isHostPolling) shortcut.announce(text);
+  isHostPolling = false;
   let written = writeSync(1, text);
-  if (written === Buffer.byteLength(text)) return;
-  const bytes = Buffer.from(text);
-  while (written < bytes.length) written += writeSync(1, bytes, written);
+  if (written < Buffer.byteLength(text)) {
+    const bytes = Buffer.from(text);
+    while (written < bytes.length) written += writeSync(1, bytes, written);
+  }
+  shortcut.countSent(written);
 }
 
 /** Gives back the memory that an unusually large frame took. */

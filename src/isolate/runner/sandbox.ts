@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type ivm from "isolated-vm";
 import type { RunError } from "../../shared/api.ts";
-import { type Bridge, type GuestStart, type Progress, ToHost, ToRunner } from "../protocol.ts";
+import { type Bridge, type GuestStart, type Launch, type Progress, ToHost, ToRunner } from "../protocol.ts";
+import { toolsWithOneSite } from "../source/call-sites.ts";
 import type { Prepared } from "../source/prepare.ts";
 import { serve } from "./services.ts";
 
@@ -86,7 +87,8 @@ export class Sandbox {
       const place = Number(line) > 0 ? { line: Number(line), column: Number(column) } : undefined;
       return { code: "syntax_error", message: message as string, ...(place && (locate?.(place) ?? place)) };
     }
-    this.#entry.applySync(undefined, ["start", JSON.stringify(start), program.derefInto({ release: true })]);
+    const launch: Launch = { ...start, oneSite: toolsWithOneSite(script) };
+    this.#entry.applySync(undefined, ["start", JSON.stringify(launch), program.derefInto({ release: true })]);
     return undefined;
   }
 

@@ -34,6 +34,10 @@ class Pass {
     this.#log = log;
   }
 
+  get args(): HookCall["args"] {
+    return this.call.args;
+  }
+
   through(steps: readonly Step[], invoke: (step: Step) => Awaitable<Outcome> | undefined, from = 0): Awaitable<this> {
     for (let index = from; index < steps.length; index++) {
       const step = steps[index] as Step;
@@ -97,26 +101,20 @@ class Pass {
   }
 }
 
-function then<From, To>(value: Awaitable<From>, next: (value: From) => To): Awaitable<To> {
-  return value instanceof Promise ? value.then(next) : next(value);
-}
-
 export function createChain(steps: readonly Step[], log: Log): HookChain {
+  const after: HookChain["after"] = (call, result, decisions) => {
+    const pass = new Pass("after", call, decisions, log);
+    pass.result = result;
+    return pass.through(steps, (step) => step.after?.(call, pass.result));
+  };
   return {
     before(call, decisions) {
       const pass = new Pass("before", call, decisions, log);
-      const done = pass.through(steps, (step) => step.before?.(pass.call));
-      return then(done, () => ({ args: pass.call.args, asks: pass.asks }));
+      return pass.through(steps, (step) => step.before?.(pass.call));
     },
-    after(call, result, decisions) {
-      const pass = new Pass("after", call, decisions, log);
-      pass.result = result;
-      const done = pass.through(steps, (step) => step.after?.(call, pass.result));
-      return then(done, () => ({ result: pass.result }));
-    },
-    failed(call, error, decisions) {
-      const done = new Pass("failed", call, decisions, log).through(steps, (step) => step.failed?.(call, error));
-      return then(done, () => undefined);
+    after: steps.some((step) => step.after) ? after : undefined,
+    async failed(call, error, decisions) {
+      await new Pass("failed", call, decisions, log).through(steps, (step) => step.failed?.(call, error));
     },
   };
 }

@@ -24,6 +24,8 @@ export class Call {
   readonly earlier: Pick<OpenCall, "passed" | "begun">;
   readonly decisions: Decision[];
   phase: Phase = "queued";
+  /** Its tool is at work, as opposed to queued, held or asking. */
+  isWorking = false;
   /** The tool has side effects, and may have started. */
   begun: boolean;
   /** The tool returned, whatever then became of its result. */

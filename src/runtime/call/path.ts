@@ -85,7 +85,7 @@ export async function performCall(call: Call, table: CallTable): Promise<void> {
       throw error;
     }
     call.done = true;
-    if (hooks) {
+    if (hooks?.after) {
       const verdict = hooks.after(new HookedCall(call, table, tool.name, args), result, call.decisions);
       ({ result } = verdict instanceof Promise ? await verdict : verdict);
     }

@@ -53,8 +53,7 @@ export class CallTable {
   heldChars = 0;
   readonly #open = new Set<Call>();
   readonly #slots: Slots;
-  /** Calls whose tool is at work, as opposed to queued, held or asking. */
-  readonly #working = new Set<Call>();
+  #working = 0;
   #checking = 0;
   #mayStart = true;
   #onQuiet: (() => void) | undefined;
@@ -116,7 +115,7 @@ export class CallTable {
   /** A call with side effects is on record, with all that came before it, before it starts. */
   begin(call: Call, tool: Tool, access: Access): Promise<void> | undefined {
     if (!this.#mayStart) return NEVER();
-    this.#working.add(call);
+    this.#setWorking(call, true);
     // A tool that only asks is as good as a check: it ends at once in a question or a result.
     if (!tool.resumable || tool.lane) this.enter(call, "running");
     if (tool.readOnly) return this.run.custody.confirm();
@@ -144,14 +143,15 @@ export class CallTable {
     if (call.settled || !this.#mayStart) return NEVER();
     const answered = this.questions.ask(call, question);
     if (!(answered instanceof Promise)) return answered;
-    const working = !question.relayed && this.#working.delete(call);
+    const working = !question.relayed && call.isWorking;
     if (!question.relayed) {
+      this.#setWorking(call, false);
       this.#slots.release(call);
       this.enter(call, "asking");
     }
     this.run.review();
     const answer = await answered;
-    if (working && !call.settled) this.#working.add(call);
+    if (working) this.#setWorking(call, true);
     return answer;
   }
 
@@ -173,7 +173,7 @@ export class CallTable {
   /** Starts nothing more, and resolves once the tools at work have finished or the time is up. */
   async drain(ms: number): Promise<void> {
     this.#mayStart = false;
-    if (this.#working.size === 0 || ms <= 0) return;
+    if (this.#working === 0 || ms <= 0) return;
     const { promise, resolve } = Promise.withResolvers<void>();
     const timer = setTimeout(resolve, ms);
     this.#onQuiet = resolve;
@@ -186,11 +186,11 @@ export class CallTable {
     this.#mayStart = false;
     for (const call of this.#open) {
       call.settled = true;
+      this.#setWorking(call, false);
       call.abort();
       for (const observer of call.onSettled ?? []) observer("suspended");
     }
     this.#open.clear();
-    this.#working.clear();
     this.#onQuiet?.();
   }
 
@@ -201,7 +201,7 @@ export class CallTable {
   async close({ graceMs, abortMs }: { graceMs: number; abortMs: number }): Promise<Call[]> {
     this.#mayStart = false;
     const { open } = this;
-    for (const call of open) if (!call.begun || !this.#working.has(call)) this.#cancel(call);
+    for (const call of open) if (!call.begun || !call.isWorking) this.#cancel(call);
     if (this.#open.size > 0) {
       await this.drain(graceMs);
       for (const call of this.#open) call.abort();
@@ -209,6 +209,12 @@ export class CallTable {
       for (const call of this.#open) this.#cancel(call);
     }
     return open;
+  }
+
+  #setWorking(call: Call, working: boolean): void {
+    if (call.isWorking === working || (working && call.settled)) return;
+    call.isWorking = working;
+    this.#working += working ? 1 : -1;
   }
 
   #cancel(call: Call): void {
@@ -235,11 +241,11 @@ export class CallTable {
     this.enter(call, "running");
     call.settled = true;
     this.#open.delete(call);
-    this.#working.delete(call);
+    this.#setWorking(call, false);
     this.heldChars -= call.weight;
-    this.questions.withdraw(call);
+    if (call.questions) this.questions.withdraw(call);
     const { id, decisions } = call;
-    if (access && !call.earlier.begun) {
+    if (access && access.decisions.length > 0 && !call.earlier.begun) {
       // After-hooks decided last.
       const after = decisions.findIndex(({ phase }) => phase === "after");
       decisions.splice(after < 0 ? decisions.length : after, 0, ...access.decisions);
@@ -251,7 +257,7 @@ export class CallTable {
         id,
         status,
         took: this.run.age() - call.at,
-        decisions: decisions.length > 0 ? [...decisions] : undefined,
+        decisions: decisions.length > 0 ? decisions.slice() : undefined,
         done: (failed && call.done && (call.begun || call.matched)) || undefined,
         matched: call.matched || undefined,
       },
@@ -259,6 +265,6 @@ export class CallTable {
     );
     for (const observer of call.onSettled ?? []) observer(status, code);
     this.run.onResult({ id, failed, json });
-    if (this.#working.size === 0) this.#onQuiet?.();
+    if (this.#working === 0) this.#onQuiet?.();
   }
 }

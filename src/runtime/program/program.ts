@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { crc32 } from "node:zlib";
 import { decodeFrame, type GuestEnd, type GuestMessage } from "../../isolate/messages.ts";
 import type { Pool } from "../../isolate/pool.ts";

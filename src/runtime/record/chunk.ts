@@ -1,13 +1,15 @@
 // A chunk is a JSON array of entries, then a line for each one's payload. Payloads stay raw JSON, so that a result is
 // serialised once for both the pipe and the record; and one array is far quicker to write than an object at a time.
 import { promisify } from "node:util";
-import { constants, zstdCompress, zstdDecompressSync } from "node:zlib";
+import { constants, zstdCompress, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import type { Chunk } from "../../store/types.ts";
 import type { Entry, Recorded } from "./entries.ts";
 
 /** A chunk this long is stored as `z` and its zstd frame in base64: that costs less than writing it whole. */
-const COMPRESSED_CHARS = 256 * 1024;
-const FAST_ZSTD = { chunkSize: 1024 * 1024, params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+const COMPRESSED_CHARS = 32 * 1024;
+/** From this length it is compressed on another thread, so that the host goes on feeding the runner. */
+const THREADED_CHARS = 256 * 1024;
+const FAST = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
 const compress = promisify(zstdCompress);
 
 /** About what one of the frequent entries takes, which spares measuring each. */
@@ -19,11 +21,14 @@ export function sizeOf(entry: Entry, payload: string): number {
   return payload.length + (isSmall ? SMALL_ENTRY_CHARS : JSON.stringify(entry).length);
 }
 
-/** Entries are serialised only when the chunk is written, so nothing may change one that has been added. */
+/** Entries are serialised later, several at a time, so nothing may change one that has been added. */
 export class ChunkDraft {
   size = 0;
   readonly #first: number;
-  readonly #entries: Entry[] = [];
+  #count = 0;
+  #waiting: Entry[] = [];
+  /** The items of the array so far. */
+  #items = "";
   #payloads = "";
   #firstCall = 0;
   #lastCall = 0;
@@ -33,25 +38,42 @@ export class ChunkDraft {
   }
 
   add(entry: Entry, payload: string, size: number): void {
-    this.#entries.push(entry);
+    this.#count++;
+    this.#waiting.push(entry);
     this.#payloads += `\n${payload}`;
     this.size += size;
+    // The guest has just been set to work, so the host has time to spare.
+    if (entry.t === "turn") this.#serialise();
     if (!("id" in entry)) return;
     this.#firstCall = Math.min(this.#firstCall || entry.id, entry.id);
     this.#lastCall = Math.max(this.#lastCall, entry.id);
   }
 
-  /** Compression runs on another thread, so that the host goes on feeding the runner. */
   async seal(): Promise<Chunk> {
-    const plain = JSON.stringify(this.#entries) + this.#payloads;
+    this.#serialise();
     return {
       first: this.#first,
-      last: this.#first + this.#entries.length - 1,
+      last: this.#first + this.#count - 1,
       firstCall: this.#firstCall,
       lastCall: this.#lastCall,
-      text: plain.length < COMPRESSED_CHARS ? plain : `z${(await compress(plain, FAST_ZSTD)).toString("base64")}`,
+      text: await packed(`[${this.#items}]${this.#payloads}`),
     };
   }
+
+  #serialise(): void {
+    if (this.#waiting.length === 0) return;
+    this.#items += (this.#items === "" ? "" : ",") + JSON.stringify(this.#waiting).slice(1, -1);
+    this.#waiting = [];
+  }
+}
+
+async function packed(plain: string): Promise<string> {
+  if (plain.length < COMPRESSED_CHARS) return plain;
+  const frame =
+    plain.length < THREADED_CHARS
+      ? zstdCompressSync(plain, FAST)
+      : await compress(plain, { ...FAST, chunkSize: 1024 * 1024 });
+  return `z${frame.toString("base64")}`;
 }
 
 export function readChunk({ first, text }: Chunk): Recorded[] {

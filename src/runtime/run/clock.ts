@@ -1,3 +1,5 @@
+import { performance } from "node:perf_hooks";
+
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function startTimer(ms: number, callback: () => void): NodeJS.Timeout {
