@@ -102,7 +102,7 @@ export interface Tool<Args = unknown, Checked = unknown> extends ToolIdentity {
 
 /** A family of tools, with whatever it keeps between calls. */
 export interface ToolSource {
-  /** The same array until the list changes. */
+  /** The same array until the list changes, which only that of a source with `settle` may. */
   tools(): readonly Tool[];
   /** Waits a bounded time for tools that are still on their way (those that could be `name`, if given). */
   settle?(name?: string): Promise<void> | undefined;

@@ -15,15 +15,17 @@ export interface Registry {
 
 /** Throws a SetupError if two tools share a name, unless one is the user's own and replaces a built-in. */
 export function createRegistry(sources: ToolSource[]): Registry {
-  let lists = sources.map((source) => source.tools());
-  let all = ToolSet.of(lists.flat());
+  const changing = sources.filter((source) => source.settle);
+  const gather = () => ToolSet.of(sources.flatMap((source) => source.tools()));
+  let lists = changing.map((source) => source.tools());
+  let all = gather();
   // By set, then rules, then caller. A set that was replaced takes its catalogs with it.
   const catalogs = new WeakMap<ToolSet, WeakMap<Rules, Map<string, Catalog>>>();
 
   function current(): ToolSet {
-    if (sources.some((source, index) => source.tools() !== lists[index])) {
-      lists = sources.map((source) => source.tools());
-      all = ToolSet.of(lists.flat());
+    if (changing.some((source, index) => source.tools() !== lists[index])) {
+      lists = changing.map((source) => source.tools());
+      all = gather();
     }
     return all;
   }
@@ -40,7 +42,7 @@ export function createRegistry(sources: ToolSource[]): Registry {
     has: (name) => name === "codemode" || current().get(name) !== undefined,
     settle(name) {
       if (name !== undefined && current().get(name)) return undefined;
-      const waits = sources.flatMap((source) => source.settle?.(name) ?? []);
+      const waits = changing.flatMap((source) => source.settle?.(name) ?? []);
       return waits.length > 0 ? Promise.all(waits).then(() => {}) : undefined;
     },
   };
