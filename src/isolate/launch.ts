@@ -32,8 +32,9 @@ export function runnerCommand(memoryMb: number, confine: (readable: string[]) =>
     // Every isolate starts cold, and V8 would spend a core optimising code for a run that is about to end.
     "--invocation-count-for-maglev=5000",
     "--invocation-count-for-turbofan=20000",
-    // Waking a thread to compile costs more than the compiling, and may take the host's core.
+    // Waking a thread for these small jobs costs more than the job, and may take the host's core.
     "--no-concurrent-sparkplug",
+    "--no-parallel-scavenge",
     ...readable.map((path) => `--allow-fs-read=${path}`),
   ];
   const argv = [...prefix, ...node, `${bundles}/runner.cjs`, String(memoryMb), binary, amaro];

@@ -3,6 +3,7 @@ import { isToolErrorCode, messageOf, Refusal, ToolError } from "../../shared/err
 import { describeDamage, findDamage } from "../../shared/json.ts";
 import { hasTooManyContainers, MAX_CONTAINERS } from "../../shared/json-weight.ts";
 import { formatBytes, type Limits } from "../../shared/limits.ts";
+import { type Payload, PiecedArray } from "../record/payload.ts";
 
 const MESSAGE_CHARS = 8000;
 const ITEMS_PER_PIECE = 1000;
@@ -11,12 +12,15 @@ export function isOverBytes(text: string, maxBytes: number): boolean {
   return text.length * 3 > maxBytes && (text.length > maxBytes || Buffer.byteLength(text) > maxBytes);
 }
 
-function checkSize(name: string, json: string, { valueBytes }: Limits): void {
-  if (!isOverBytes(json, valueBytes)) return;
-  throw new ToolError(
+function tooLarge(name: string, { valueBytes }: Limits): ToolError {
+  return new ToolError(
     "too_large",
     `${name} is over the limit of ${formatBytes(valueBytes)} (limits.valueBytes). Work in smaller pieces.`,
   );
+}
+
+function checkSize(name: string, json: string, limits: Limits): void {
+  if (isOverBytes(json, limits.valueBytes)) throw tooLarge(name, limits);
 }
 
 /** JSON text from a runner or a request, within the limits. */
@@ -46,24 +50,22 @@ export function stringifyResult(
   result: unknown,
   limits: Limits,
   offer: () => ((piece: string) => void) | undefined,
-): string {
+): Payload {
   const name = "The tool's result";
   const isLong = Array.isArray(result) && result.length >= 2 * ITEMS_PER_PIECE && !("toJSON" in result);
   const take = isLong ? offer() : undefined;
   if (!isLong || !take) return stringifyValue(name, result, limits);
-  let items = "";
+  const pieced = new PiecedArray();
   for (let start = 0; start < result.length; start += ITEMS_PER_PIECE) {
     const slice = result.slice(start, start + ITEMS_PER_PIECE);
     // The error must give the path in the whole result.
     if (findDamage(slice, limits.jsonDepth)) stringifyValue(name, result, limits);
     const piece = JSON.stringify(slice);
-    items += (start === 0 ? "" : ",") + piece.slice(1, -1);
-    if (items.length > limits.valueBytes) break;
+    pieced.add(piece);
+    if (pieced.bytes > limits.valueBytes) throw tooLarge(name, limits);
     take(piece);
   }
-  const json = `[${items}]`;
-  checkSize(name, json, limits);
-  return json;
+  return pieced;
 }
 
 export function toToolError(thrown: unknown): ToolError {

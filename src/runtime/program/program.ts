@@ -218,7 +218,7 @@ export class Program implements Body, Tenant {
     let chars = 0;
     for (const { id, failed, json } of ready) {
       turn.ids.push(failed ? -id : id);
-      results.push(id === this.#pieced && !failed ? undefined : json);
+      results.push(id === this.#pieced && !failed ? undefined : String(json));
       chars += json.length;
       if (chars >= TURN_CHARS) break;
     }

@@ -2,20 +2,23 @@
 // serialised once for both the pipe and the record; and one array is far quicker to write than an object at a time.
 import { promisify } from "node:util";
 import { constants, zstdCompress, zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import { release } from "../../shared/buffers.ts";
 import type { Chunk } from "../../store/types.ts";
 import type { Entry, Recorded } from "./entries.ts";
+import { bytesOf, type Payload, partsOf } from "./payload.ts";
 
 /** A chunk this long is stored as `z` and its zstd frame in base64: that costs less than writing it whole. */
 const COMPRESSED_CHARS = 32 * 1024;
 /** From this length it is compressed on another thread, so that the host goes on feeding the runner. */
 const THREADED_CHARS = 256 * 1024;
 const FAST = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+const FAST_IN_FEW_STEPS = { ...FAST, chunkSize: 256 * 1024 };
 const compress = promisify(zstdCompress);
 
 /** About what one of the frequent entries takes, which spares measuring each. */
 const SMALL_ENTRY_CHARS = 100;
 
-export function sizeOf(entry: Entry, payload: string): number {
+export function sizeOf(entry: Entry, payload: Payload): number {
   const isSmall =
     entry.t === "call" || entry.t === "result" || entry.t === "turn" || (entry.t === "frame" && !entry.readings);
   return payload.length + (isSmall ? SMALL_ENTRY_CHARS : JSON.stringify(entry).length);
@@ -30,6 +33,8 @@ export class ChunkDraft {
   /** The items of the array so far. */
   #items = "";
   #payloads = "";
+  /** Kept apart, since it may be megabytes long, and joining it to the rest would copy it. */
+  #lastPayload: Payload = "";
   #firstCall = 0;
   #lastCall = 0;
 
@@ -37,10 +42,11 @@ export class ChunkDraft {
     this.#first = first;
   }
 
-  add(entry: Entry, payload: string, size: number): void {
+  add(entry: Entry, payload: Payload, size: number): void {
     this.#count++;
     this.#waiting.push(entry);
-    this.#payloads += `\n${payload}`;
+    this.#payloads += `${this.#lastPayload}\n`;
+    this.#lastPayload = payload;
     this.size += size;
     // The guest has just been set to work, so the host has time to spare.
     if (entry.t === "turn") this.#serialise();
@@ -56,7 +62,7 @@ export class ChunkDraft {
       last: this.#first + this.#count - 1,
       firstCall: this.#firstCall,
       lastCall: this.#lastCall,
-      text: await packed(`[${this.#items}]${this.#payloads}`),
+      text: await packed(`[${this.#items}]${this.#payloads}`, this.#lastPayload),
     };
   }
 
@@ -67,12 +73,14 @@ export class ChunkDraft {
   }
 }
 
-async function packed(plain: string): Promise<string> {
-  if (plain.length < COMPRESSED_CHARS) return plain;
-  const frame =
-    plain.length < THREADED_CHARS
-      ? zstdCompressSync(plain, FAST)
-      : await compress(plain, { ...FAST, chunkSize: 1024 * 1024 });
+async function packed(head: string, tail: Payload): Promise<string> {
+  const length = head.length + tail.length;
+  if (length < COMPRESSED_CHARS) return head + tail;
+  const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(head) + bytesOf(tail));
+  let written = 0;
+  for (const part of [head, ...partsOf(tail)]) written += bytes.write(part, written);
+  const frame = length < THREADED_CHARS ? zstdCompressSync(bytes, FAST) : await compress(bytes, FAST_IN_FEW_STEPS);
+  release(bytes);
   return `z${frame.toString("base64")}`;
 }
 

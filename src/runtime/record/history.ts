@@ -3,6 +3,7 @@ import type { RunStore } from "../../store/types.ts";
 import { sizeOf } from "./chunk.ts";
 import { readRecord, succeeded } from "./entries.ts";
 import { Ledger } from "./ledger.ts";
+import type { Payload } from "./payload.ts";
 
 /** A call that has no result on record. */
 export interface OpenCall {
@@ -18,7 +19,7 @@ export interface OpenCall {
 export interface Result {
   id: number;
   failed: boolean;
-  json: string;
+  json: Payload;
 }
 
 /** What it takes to carry a run on. */

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { CallStatus, Image } from "../../shared/api.ts";
 import { type Entry, succeeded } from "./entries.ts";
+import { bytesOf, type Payload } from "./payload.ts";
 
 export interface Effect {
   tool: string;
@@ -15,8 +16,8 @@ export function fingerprint(json: string): string {
   return json.length < 64 ? json : hash("sha256", json, "base64");
 }
 
-function isUnknownOutcome(status: CallStatus, payload: string): boolean {
-  return !succeeded(status) && (JSON.parse(payload) as { code: string }).code === "outcome_unknown";
+function isUnknownOutcome(status: CallStatus, payload: Payload): boolean {
+  return !succeeded(status) && (JSON.parse(String(payload)) as { code: string }).code === "outcome_unknown";
 }
 
 /** What a record adds up to. A live run and one that is read back keep it in the same way, entry by entry. */
@@ -40,7 +41,12 @@ export class Ledger {
   hasTurns = false;
   readonly #open = new Map<number, { tool: string; args: string }>();
 
-  apply(entry: Entry, payload: string): void {
+  apply(entry: Entry, payload: Payload): void {
+    if (entry.t === "result") this.#settle(entry.id, entry.status, payload);
+    else this.#note(entry, String(payload));
+  }
+
+  #note(entry: Entry, payload: string): void {
     switch (entry.t) {
       case "turn":
         this.hasTurns = true;
@@ -78,14 +84,11 @@ export class Ledger {
       case "note":
         this.notes.set(entry.name, JSON.parse(payload) as string);
         break;
-      case "result":
-        this.#settle(entry.id, entry.status, payload);
-        break;
     }
   }
 
-  #settle(id: number, status: CallStatus, payload: string): void {
-    if (succeeded(status)) this.resultBytes += Buffer.byteLength(payload);
+  #settle(id: number, status: CallStatus, payload: Payload): void {
+    if (succeeded(status)) this.resultBytes += bytesOf(payload);
     if (status === "reused") {
       const tool = this.#open.get(id)?.tool ?? "";
       this.reused.set(tool, (this.reused.get(tool) ?? 0) + 1);

@@ -33,7 +33,8 @@ export class DirectCall implements Body {
 
   advance(): void {
     if (!this.#result) return;
-    const { failed, json } = this.#result;
+    const { failed } = this.#result;
+    const json = String(this.#result.json);
     this.#run.finish(
       failed ? { error: { ...(JSON.parse(json) as CallError), tool: this.#request.tool } } : { value: json },
     );

@@ -14,6 +14,7 @@ import { Program } from "../program/program.ts";
 import type { Entry, Spec } from "../record/entries.ts";
 import type { History, Result } from "../record/history.ts";
 import { Ledger } from "../record/ledger.ts";
+import type { Payload } from "../record/payload.ts";
 import { shown, toState } from "../record/state.ts";
 import { type RecordOwner, RecordWriter } from "../record/writer.ts";
 import type { Reuse } from "../reuse.ts";
@@ -180,7 +181,7 @@ export class LiveRun implements BodyHost, RecordOwner {
     return name !== undefined && registry.has(name) ? undefined : registry.settle(name);
   }
 
-  append(entry: Entry, payload = ""): void {
+  append(entry: Entry, payload: Payload = ""): void {
     this.ledger.apply(entry, payload);
     this.record.append(entry, payload);
     const { limits } = this.rules.grants;
