@@ -1,4 +1,4 @@
-/** 0 if a pipe that does not block is not ready, or is closed: the ordinary way of using it then reports that. */
+/** The bytes that a read or write moved, or 0 if it failed. For callers that have a slower way, which reports faults. */
 export function attempt(transfer: () => number): number {
   try {
     return transfer();

@@ -22,6 +22,8 @@ export class Channel {
   #files: ShortcutFiles | undefined;
   /** The shortcut's traffic when this run first used it. */
   #usedFrom: number | undefined;
+  /** A quick turn makes the runner poll for whatever frame comes next. */
+  #isRunnerPolling = false;
   #isExpecting = false;
   #holdingSince: number | undefined;
 
@@ -43,6 +45,8 @@ export class Channel {
   }
 
   write(text: string, flushed?: () => void): void {
+    if (this.#isRunnerPolling && this.#files) this.#shortcut?.announce(text);
+    this.#isRunnerPolling = false;
     const bytes = this.#writer.write(text, flushed);
     this.#shortcut?.countSent(bytes);
   }
@@ -50,8 +54,8 @@ export class Channel {
   /** Spends a spare core on getting the reply sooner. Only while `hasShortcut`. */
   writeAndPoll(text: string): void {
     this.#usedFrom ??= this.#shortcut?.traffic;
-    this.#shortcut?.announce(text);
     this.write(text);
+    this.#isRunnerPolling = true;
     this.#isExpecting = !this.#writer.isBehind;
     process.nextTick(this.#poll);
   }
@@ -60,6 +64,7 @@ export class Channel {
   reset(): void {
     if (this.#usedFrom !== undefined) this.#files?.empty();
     this.#usedFrom = undefined;
+    this.#isRunnerPolling = false;
   }
 
   /** The files are about to be closed, and their descriptors may then stand for others. */

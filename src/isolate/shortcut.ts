@@ -7,6 +7,7 @@
 
 import { readSync, writeSync } from "node:fs";
 import { performance } from "node:perf_hooks";
+import { attempt } from "./attempt.ts";
 
 /**
  * Polling may spend only the time that it saves, so it fades out when tools are slow or the machine is busy. All in
@@ -31,6 +32,7 @@ export class Shortcut {
   #received = 0;
   #piped = 0;
   #credit = CREDIT.most;
+  #hasFailed = false;
 
   constructor({ incoming, outgoing }: typeof RUNNER_FILES) {
     this.#incoming = incoming;
@@ -47,13 +49,12 @@ export class Shortcut {
     return this.#received > this.#piped;
   }
 
-  /** Shows a polling reader the text that is about to be written to the pipe. */
+  /** Shows a polling reader the frames that are about to be written to the pipe. */
   announce(text: string): void {
-    try {
-      writeSync(this.#outgoing, text.length <= COPIED_CHARS ? text : SEE_PIPE, this.#sent);
-    } catch {
-      // The file system is full.
-    }
+    if (this.#hasFailed) return;
+    const copy = text.length <= COPIED_CHARS ? text : SEE_PIPE;
+    // A copy that was cut short must stay the last: a gap after it would read as the frame's end.
+    this.#hasFailed = attempt(() => writeSync(this.#outgoing, copy, this.#sent)) < Buffer.byteLength(copy);
   }
 
   /** Every write to the pipe must be counted. */
@@ -69,7 +70,7 @@ export class Shortcut {
     return repeated;
   }
 
-  /** Reads the next bytes, if they come soon. */
+  /** Reads the next frame or its beginning, if it comes soon. Returns how many bytes that is. */
   poll(buffer: Buffer, offset: number): number {
     this.#credit = Math.min(this.#credit + CREDIT.forTurn, CREDIT.most);
     if (this.#credit < POLL_MS.least) return 0;
@@ -84,7 +85,10 @@ export class Shortcut {
     }
     this.#credit += (count > 0 ? CREDIT.forHit : 0) - Math.min(spent, allowed);
     if (count === 0 || buffer[offset] === 0) return 0;
-    this.#received += count;
-    return count;
+    // Whatever follows the frame may be a gap.
+    const end = buffer.indexOf(0, offset) - offset;
+    const taken = end >= 0 && end < count ? end + 1 : count;
+    this.#received += taken;
+    return taken;
   }
 }

@@ -7,18 +7,6 @@ import { random, randomUUID } from "./random.ts";
 import { load, store } from "./store.ts";
 import { clearTimer, setImmediate, setInterval, setTimeout } from "./timers.ts";
 
-/**
- * What V8 offers that a program may keep. Left out: what allocates past the memory limit (WebAssembly,
- * SharedArrayBuffer, Atomics), what shows the collector or the real clock (WeakRef, FinalizationRegistry, Temporal),
- * and whatever a later V8 adds.
- */
-const KEPT = `AggregateError Array ArrayBuffer AsyncDisposableStack BigInt BigInt64Array BigUint64Array Boolean DataView
-Date DisposableStack Error EvalError Float16Array Float32Array Float64Array Function Infinity Int16Array Int32Array
-Int8Array Intl Iterator JSON Map Math NaN Number Object Promise Proxy RangeError ReferenceError Reflect RegExp Set
-String SuppressedError Symbol SyntaxError TypeError URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray
-WeakMap WeakSet decodeURI decodeURIComponent encodeURI encodeURIComponent escape eval globalThis isFinite isNaN
-parseFloat parseInt undefined unescape`;
-
 /** In a bundle of their own, since most programs use none of them. */
 const WEB = ["URL", "URLSearchParams", "TextEncoder", "TextDecoder", "atob", "btoa", "structuredClone"] as const;
 
@@ -55,11 +43,8 @@ function queueMicrotask(callback: () => void): void {
     .catch(fail);
 }
 
-export function installGlobals(bridge: Bridge): void {
-  const kept = ` ${KEPT.replaceAll("\n", " ")} `;
-  for (const name of Object.getOwnPropertyNames(globalThis)) {
-    if (!kept.includes(` ${name} `)) Reflect.deleteProperty(globalThis, name);
-  }
+export function installGlobals(bridge: Bridge, withheld: string[]): void {
+  for (const name of withheld) Reflect.deleteProperty(globalThis, name);
   Math.random = random;
   patchIntl();
   Object.assign(globalThis, {

@@ -101,10 +101,10 @@ function enter(operation?: string, text = "", program?: unknown): Progress {
   }
 }
 
-export function boot(bridge: Bridge): Entry {
+export function boot(bridge: Bridge, withheld: string): Entry {
   connect(bridge);
   filterStacks(bridge);
   watchPromises();
-  installGlobals(bridge);
+  installGlobals(bridge, withheld.split(" "));
   return enter;
 }

@@ -5,6 +5,7 @@ import type { RunError } from "../../shared/api.ts";
 import { type Bridge, type GuestStart, type Launch, type Progress, ToHost, ToRunner } from "../protocol.ts";
 import { toolsWithOneSite } from "../source/call-sites.ts";
 import type { Prepared } from "../source/prepare.ts";
+import { withheldBuiltIns } from "./built-ins.ts";
 import { serve } from "./services.ts";
 
 const { Isolate, Callback } = (require(process.argv[3] as string) as { ivm: typeof ivm }).ivm;
@@ -45,7 +46,8 @@ export class Sandbox {
     this.#context = this.#isolate.createContextSync();
     const script = this.#isolate.compileScriptSync(GUEST, { filename: "guest", cachedData: codeCache });
     const boot = script.runSync(this.#context, { reference: true });
-    this.#entry = boot.applySync(undefined, [new Callback(this.#bridge)], { result: { reference: true } });
+    const given = [new Callback(this.#bridge), withheldBuiltIns(this.#context)];
+    this.#entry = boot.applySync(undefined, given, { result: { reference: true } });
   }
 
   /** The run has ended, or the host has dropped it. */
