@@ -10,10 +10,10 @@ const MiB = 1024 * 1024;
 const MEMORY_MB = 64;
 const big = defineTool({
   name: "big",
-  description: "Returns a long text",
+  description: "Returns a long text, or a list of them",
   readOnly: true,
   input: { type: "object" },
-  run: ({ chars }) => "x".repeat(chars),
+  run: ({ chars, items }) => (items ? new Array(items).fill("é".repeat(chars)) : "x".repeat(chars)),
 });
 const runtime = await startRuntime({ tools: [echo, big], limits: { memoryMb: MEMORY_MB } });
 
@@ -161,6 +161,7 @@ describe("under tight limits", async () => {
     ["for (;;) tools.echo({ ms: 1000 })", "call_limit", "limits.calls"],
     ["for (;;) await tools.big({ chars: 1e5 })", "record_limit", "limits.recordBytes"],
     ["await tools.big({ chars: 1e6 })", "too_large", "limits.valueBytes"],
+    ["await tools.big({ chars: 100, items: 3000 })", "too_large", "limits.valueBytes"],
     ["await tools.echo({ a: 'é'.repeat(3e5) })", "too_large", "limits.valueBytes"],
     ["return 'x'.repeat(1e6)", "too_large", "limits.valueBytes"],
     [

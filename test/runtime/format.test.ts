@@ -7,9 +7,9 @@ import { LOCAL_CALLER } from "../../src/runtime/types.ts";
 import { startRuntime, tempDir } from "../support/runtime.ts";
 import { answerAll } from "./support.ts";
 
-test("the runs of record format 1 can be read, reused and resumed", async () => {
+async function openDump(name) {
   const [workspace, dataDir] = [tempDir(), tempDir()];
-  const dump = readFileSync(new URL("fixtures/format-1.sql", import.meta.url), "utf8");
+  const dump = readFileSync(new URL(`fixtures/${name}.sql`, import.meta.url), "utf8");
   new Database(join(dataDir, "codemode.db")).exec(dump.replaceAll("{{workspace}}", workspace)).close();
   const runtime = await startRuntime({
     workspace,
@@ -18,6 +18,17 @@ test("the runs of record format 1 can be read, reused and resumed", async () => 
     limits: { retentionMs: Number.MAX_SAFE_INTEGER },
   });
   const { runs } = await internalsOf(runtime).core.runs.list(LOCAL_CALLER);
+  return { runtime, runs, workspace };
+}
+
+test("today's guest says exactly what guest 1 did, so its waiting runs go on", async () => {
+  const { runtime, runs } = await openDump("guest-1");
+  const ended = await Promise.all(runs.map(async ({ id }) => answerAll(runtime, await runtime.get(id))));
+  expect(ended.map(({ error, value }) => error ?? value)).toEqual([{ text: "odd" }, { text: "\0\n😀" }]);
+});
+
+test("the runs of record format 1 can be read, reused and resumed", async () => {
+  const { runtime, runs, workspace } = await openDump("format-1");
   expect(runs.map(({ status }) => status)).toEqual(["waiting", "failed", "completed"]);
   const [waiting, failed] = await Promise.all(runs.map(({ id }) => runtime.get(id)));
 

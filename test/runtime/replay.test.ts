@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { array, assert, asyncProperty, constant, integer, letrec, oneof, tuple } from "fast-check";
 import { expect, test } from "vitest";
@@ -89,6 +90,26 @@ test("long arrays arrive whole beside others and after one that failed half-way,
     return [...seen, await whole({ n: 2003 })]`;
   const refused = (at) => expect.stringContaining(`[${at}] is a Map`);
   expect((await runtime.run({ code })).value).toEqual([5001, refused(2500), 2000, 2001, refused(1000), 2002, 2003]);
+});
+
+test("a long array arrives whole though its runner is taken between its pieces and its turn", async () => {
+  const long = Array.from({ length: 3000 }, (_, id) => `é${id}`);
+  let other;
+  const crowded = defineTool({
+    name: "crowded",
+    description: "Asks for the only runner just as its result leaves",
+    readOnly: true,
+    input: { type: "object" },
+    async run() {
+      await sleep(500);
+      other = own.run({ code: "return 1" });
+      return long;
+    },
+  });
+  const own = await startRuntime({ tools: [crowded], limits: { runners: 1 } });
+  const run = await own.run({ code: "return tools.crowded()" });
+  expect([run.value, (await other).value]).toEqual([long, 1]);
+  expect(run.stats.tool_result_bytes).toBe(Buffer.byteLength(JSON.stringify(long)));
 });
 
 test("a replay that does something else fails the run before any effect", async () => {
