@@ -1,4 +1,4 @@
-import { shown, sum } from "../harness/figures.ts";
+import { median, rotated, shown, spread, sum } from "../harness/figures.ts";
 import { serveFixture } from "../harness/loopback.ts";
 import { startWorker } from "../harness/worker.ts";
 import type { Figure, Suite } from "../types.ts";
@@ -7,15 +7,33 @@ import { ordersPage } from "./records.ts";
 import { TASKS } from "./tasks.ts";
 import type { open } from "./worker.ts";
 
-type Scored = Attempt & { right: boolean };
+type Checked = Attempt & { right: boolean };
+type Scored = Checked & { tool_spread: number; rounds_ms: number[] };
 type Row = { name: string } & Record<Mode, Scored>;
+
+const MODES: readonly Mode[] = ["direct", "codemode"];
+const SCRIPTED_ROUNDS = { full: 7, quick: 2 };
 
 const SCRIPTED_NOTES = [
   "Scripted: no model took part. The calls were written beforehand, then really made, and the answers checked.",
   "Tokens are estimates, at four characters each. Each step counts the tool definitions and the conversation so far; context is the conversation's final size.",
+  "Tool time is the median of the rounds ± half the range between the quartiles.",
 ];
 
 const pair = (row: Row, show: (attempt: Scored) => string) => `${show(row.direct)} → ${show(row.codemode)}`;
+
+/** Steps and tokens are the first attempt's: later ones differ only in ids and times. */
+function scored(attempts: Checked[]): Scored {
+  const times = attempts.map(({ tool_ms }) => tool_ms);
+  const right = attempts.every((attempt) => attempt.right);
+  return {
+    ...(attempts[0] as Checked),
+    right,
+    tool_ms: median(times),
+    tool_spread: spread(times) || 0,
+    rounds_ms: times,
+  };
+}
 
 function saving(rows: Row[], name: string, read: (attempt: Scored) => number): Figure {
   const total = (mode: Mode) => sum(rows.map((row) => read(row[mode])));
@@ -39,16 +57,22 @@ export const suite: Suite = {
       startWorker<typeof open>("tasks/worker", { folder: bench.folder(), mode, host: api.host, models });
     await using direct = await start("direct");
     await using codemode = await start("codemode");
+    const rounds = models ? 1 : SCRIPTED_ROUNDS[bench.quick ? "quick" : "full"];
     const rows: Row[] = [];
     for (const { name } of bench.pick(TASKS)) {
       bench.progress(name);
-      rows.push({ name, direct: await direct.call("attempt", name), codemode: await codemode.call("attempt", name) });
+      const attempts: Record<Mode, Checked[]> = { direct: [], codemode: [] };
+      for (let round = 0; round < rounds; round++)
+        for (const mode of rotated(MODES, round))
+          attempts[mode].push(await { direct, codemode }[mode].call("attempt", name));
+      rows.push({ name, direct: scored(attempts.direct), codemode: scored(attempts.codemode) });
     }
     const columns: Record<string, (attempt: Scored) => string> = {
       steps: ({ steps }) => shown(steps),
       tokens: ({ tokens }) => shown(tokens),
       ...(!models && { context: ({ context_tokens = 0 }) => shown(context_tokens) }),
-      "tool time, ms": ({ tool_ms }) => shown(tool_ms),
+      "tool time, ms": ({ tool_ms, tool_spread }) =>
+        shown(tool_ms) + (models ? "" : ` ±${Math.round(tool_spread * 100)}%`),
       answer: ({ right }) => (right ? "right" : "WRONG"),
     };
     const kind = models ? "live" : "scripted";
@@ -61,7 +85,7 @@ export const suite: Suite = {
       figures: [
         saving(rows, `${kind} steps`, ({ steps }) => steps),
         saving(rows, `${kind} tokens`, ({ tokens }) => tokens),
-        ...(models ? (["direct", "codemode"] as const) : []).map((mode) => ({
+        ...(models ? MODES : []).map((mode) => ({
           name: `right answers of ${rows.length}, ${mode}`,
           value: rows.filter((row) => row[mode].right).length,
           unit: "",

@@ -41,10 +41,13 @@ const warmUpCalls = (api: string): [string, object][] => [
 export async function open({ folder, mode, host, models }: Options) {
   const options = shippedOptions(folder, []);
   const inWorkspace = (path: string) => join(String(options.workspace), path);
-  for (const [path, text] of TASKS.flatMap(({ files = {} }) => Object.entries(files))) {
-    mkdirSync(dirname(inWorkspace(path)), { recursive: true });
-    writeFileSync(inWorkspace(path), text);
-  }
+  const writeFiles = ({ files = {} }: Task) => {
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(inWorkspace(path)), { recursive: true });
+      writeFileSync(inWorkspace(path), text);
+    }
+  };
+  for (const task of TASKS) writeFiles(task);
   const server = (name: string) => ({
     command: process.execPath,
     args: [packagePath("dist/bench/tasks/mcp-server.js"), name],
@@ -67,6 +70,7 @@ export async function open({ folder, mode, host, models }: Options) {
   return {
     async attempt(name: string) {
       const task = TASKS.find((one) => one.name === name) as Task;
+      if (task.filesAfter) writeFiles(task);
       const attempt = await (models ? live : scripted)(stage, task);
       return {
         ...attempt,
