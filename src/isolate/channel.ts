@@ -8,6 +8,8 @@ import type { ShortcutFiles } from "./shortcut-files.ts";
 const HOLD_MS = 2;
 /** The shortcut's files are emptied only between runs, so one run may put only this much in them. */
 const SHORTCUT_BYTES = 8 * 1024 * 1024;
+/** Of one runner's frames, about this much is handled in a round of the event loop, so that a flood holds nobody up. */
+const SHARE_BYTES = 8 * 1024;
 
 const polled = Buffer.allocUnsafeSlow(16 * 1024);
 
@@ -32,11 +34,7 @@ export class Channel {
     this.#onData = onData;
     this.#files = files;
     this.#shortcut = files && new Shortcut(files);
-    output.on("data", (chunk: Buffer) => {
-      const repeated = this.#shortcut?.countPiped(chunk.length) ?? 0;
-      if (repeated < chunk.length)
-        this.#receive(repeated > 0 ? chunk.subarray(repeated) : chunk, chunk.length - repeated);
-    });
+    output.on("data", (chunk: Buffer) => this.#takeShare(chunk, output));
   }
 
   get hasShortcut(): boolean {
@@ -70,6 +68,16 @@ export class Channel {
   /** The files are about to be closed, and their descriptors may then stand for others. */
   close(): void {
     this.#files = undefined;
+  }
+
+  #takeShare(chunk: Buffer, output: Readable): void {
+    const length = chunk.indexOf(0, SHARE_BYTES) + 1 || chunk.length;
+    if (length < chunk.length) {
+      output.pause().unshift(chunk.subarray(length));
+      setImmediate(() => output.resume());
+    }
+    const repeated = this.#shortcut?.countPiped(length) ?? 0;
+    if (repeated < length) this.#receive(repeated > 0 ? chunk.subarray(repeated) : chunk, length - repeated);
   }
 
   #receive(chunk: Buffer, length: number): void {

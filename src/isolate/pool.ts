@@ -114,8 +114,8 @@ export class Pool {
     const least = this.#wanted > 4 * this.#runners.size ? YIELD_MS.many : YIELD_MS.few;
     for (const { tenant } of this.#runners) {
       if (short <= 0 || !tenant) continue;
-      // A run with no patience is waiting for a person, and must not make the pool grow.
-      if (tenant.idleFor(now) <= (tenant.patienceMs === 0 ? 0 : Math.max(least, tenant.patienceMs))) continue;
+      // A run that waits for a person must not make the pool grow.
+      if (tenant.idleFor(now) <= (tenant.isWaiting ? 0 : Math.max(least, tenant.patienceMs))) continue;
       tenant.rest();
       short--;
     }

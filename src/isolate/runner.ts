@@ -19,6 +19,8 @@ export interface Tenant {
   idleFor(now: number): number;
   /** How long it should be idle before giving the lease up is worth the replay. */
   readonly patienceMs: number;
+  /** It waits for an answer from outside, which may take days. */
+  readonly isWaiting: boolean;
   /** Gives the lease up. */
   rest(): void;
 }

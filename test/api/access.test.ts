@@ -37,6 +37,23 @@ describe("with no token", async () => {
   });
 });
 
+test("a token with its share of runs in progress gets 429, and holds up no other", async () => {
+  for (const name of ["ann", "bob"]) vi.stubEnv(name.toUpperCase(), `${name}-secret`);
+  const tokens = ["ann", "bob"].map((name) => ({ name, env: name.toUpperCase() }));
+  const api = await startApp({ tokens, limits: { runsPerToken: 1 } });
+  vi.unstubAllEnvs();
+  const [ann, bob] = tokens.map(({ name }) => api.as(`${name}-secret`));
+  const { id } = (await ann.post("/v1/runs", { code: "await tools.echo({ ms: 60000 })", wait: false })).body;
+  expect(await ann.post("/v1/runs", { code: "return 1" })).toMatchObject({
+    status: 429,
+    body: { code: "too_many_runs" },
+  });
+  expect((await ann.get("/v1/runs")).body.runs).toHaveLength(1);
+  expect((await bob.post("/v1/runs", { code: "return 1" })).body.value).toBe(1);
+  await ann.post(`/v1/runs/${id}/cancel`, {});
+  expect((await ann.post("/v1/runs", { code: "return 1" })).body.value).toBe(1);
+});
+
 describe("with tokens", async () => {
   const secrets = {
     ANN: "ann-secret\n",

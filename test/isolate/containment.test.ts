@@ -130,6 +130,27 @@ test("endless printing ends at the output limit", async () => {
   await expectHealthy();
 });
 
+test("a flood of calls is taken a part at a time, so that other work goes on between", async () => {
+  let together = 0;
+  let most = 0;
+  const count = defineTool({
+    name: "count",
+    description: "Counts the calls in one round of the event loop",
+    readOnly: true,
+    input: { type: "object" },
+    run() {
+      if (together++ === 0) setImmediate(() => (together = 0));
+      most = Math.max(most, together);
+      // The guest gets far ahead while the first call holds the host.
+      if (most === 1) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    },
+  });
+  const own = await startRuntime({ tools: [count] });
+  const code = "return (await Promise.all(Array.from({ length: 10000 }, () => tools.count()))).length";
+  expect((await own.run({ code })).value).toBe(10_000);
+  expect(most).toBeLessThan(4000);
+});
+
 test("nothing passes from one run to the next", async () => {
   for (let round = 0; round < 4; round++) {
     const code =

@@ -125,7 +125,11 @@ export class Program implements Body, Tenant {
   }
 
   get patienceMs(): number {
-    return this.#run.isWaiting ? 0 : Math.min(PATIENCE.timesReplay * this.#busyMs, PATIENCE.mostMs);
+    return Math.min(PATIENCE.timesReplay * this.#busyMs, PATIENCE.mostMs);
+  }
+
+  get isWaiting(): boolean {
+    return this.#run.isWaiting;
   }
 
   onLease(lease: Lease): void {
