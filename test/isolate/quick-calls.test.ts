@@ -19,9 +19,9 @@ const give = defineTool({
     return { text: "é😀".repeat(n), list: new Array(n).fill(0), null: null }[kind];
   },
 });
-const runtime = await startRuntime({ tools: [echo, give] });
 
 test("a chain of calls gets every result whole and in order, whatever their sizes and whatever is between", async () => {
+  const runtime = await startRuntime({ tools: [echo, give] });
   const size = fc.constantFrom(0, 1, 680, 2000, 3001, 40_000);
   const kind = fc.constantFrom("text", "list", "null", "nothing", "error", "echo", "print", "load", "sleep");
   const property = fc.asyncProperty(fc.array(fc.tuple(kind, size), { minLength: 60, maxLength: 80 }), async (steps) => {
@@ -51,6 +51,7 @@ test.each([
   ["a computed name", "await tools.give({ n: 1 });\nawait tools['give']({ kind: 'error', n: 1 })", 2],
   ["a reference", "const give = tools.give;\nawait give({ n: 1 });\nawait give({ kind: 'error', n: 1 })", 3],
 ])("a failed call is reported at its own line, with %s", async (_, code, line) => {
+  const runtime = await startRuntime({ tools: [give] });
   expect((await runtime.run({ code })).error).toMatchObject({ code: "not_found", line });
 });
 
@@ -111,7 +112,6 @@ describe.runIf(process.platform === "linux")("the shortcut", () => {
   const bytesHeld = () => filesHeld().reduce((total, bytes) => total + bytes, 0);
 
   test.runIf(availableParallelism() > 1)("holds a bounded amount during a run, and nothing after it", async () => {
-    const before = filesHeld().length;
     const measure = defineTool({ ...give, name: "measure", input: { type: "object" }, run: bytesHeld });
     const own = await startRuntime({ tools: [echo, measure] });
     const code = `for (let n = 0; n < 4000; n++) await tools.echo({ text: "x".repeat(1900) });
@@ -123,6 +123,6 @@ describe.runIf(process.platform === "linux")("the shortcut", () => {
 
     await own.run({ code: "await tools.echo({}); for (;;);", options: { timeout_ms: 100 } });
     await own.close();
-    expect(filesHeld()).toHaveLength(before);
+    expect(filesHeld()).toEqual([]);
   });
 });
