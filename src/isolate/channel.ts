@@ -1,5 +1,7 @@
 import { performance } from "node:perf_hooks";
 import type { Readable, Writable } from "node:stream";
+// Not the global, which an embedder's tests may replace with a fake.
+import { setImmediate } from "node:timers";
 import { PipeWriter } from "./pipe-writer.ts";
 import { Shortcut } from "./shortcut.ts";
 import type { ShortcutFiles } from "./shortcut-files.ts";
@@ -25,7 +27,7 @@ export class Channel {
   /** The shortcut's traffic when this run first used it. */
   #usedFrom: number | undefined;
   /** A quick turn makes the runner poll for whatever frame comes next. */
-  #isRunnerPolling = false;
+  #announcesNext = false;
   #isExpecting = false;
   #holdingSince: number | undefined;
 
@@ -43,8 +45,8 @@ export class Channel {
   }
 
   write(text: string, flushed?: () => void): void {
-    if (this.#isRunnerPolling && this.#files) this.#shortcut?.announce(text);
-    this.#isRunnerPolling = false;
+    if (this.#announcesNext && this.#files) this.#shortcut?.announce(text);
+    this.#announcesNext = false;
     const bytes = this.#writer.write(text, flushed);
     this.#shortcut?.countSent(bytes);
   }
@@ -53,16 +55,16 @@ export class Channel {
   writeAndPoll(text: string): void {
     this.#usedFrom ??= this.#shortcut?.traffic;
     this.write(text);
-    this.#isRunnerPolling = true;
+    this.#announcesNext = true;
     this.#isExpecting = !this.#writer.isBehind;
     process.nextTick(this.#poll);
   }
 
   /** Between runs, when neither end is polling. */
   reset(): void {
-    if (this.#usedFrom !== undefined) this.#files?.empty();
+    if (this.#usedFrom !== undefined) this.#files?.truncate();
     this.#usedFrom = undefined;
-    this.#isRunnerPolling = false;
+    this.#announcesNext = false;
   }
 
   /** The files are about to be closed, and their descriptors may then stand for others. */

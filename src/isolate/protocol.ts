@@ -9,7 +9,7 @@ export const GUEST_VERSION = 1;
 export const ToRunner = {
   /** A `Start`. A turn follows. */
   start: "S",
-  /** A `Turn`. */
+  /** A `Turn`. After each failed call, the deliveries go on in an array on the next line. */
   turn: "T",
   /** The same, when the run is making quick calls and a core is free: both ends take the shortcut. */
   quickTurn: "H",

@@ -28,7 +28,7 @@ export interface Tenant {
 export interface Lease {
   send(frame: string, flushed?: () => void): void;
   /** Sends a turn of a run that is making quick calls. Both ends poll for the next frame, if a core is free. */
-  sendQuickTurn(json: string): void;
+  sendQuickTurn(text: string): void;
   /** `stopped`: the guest has said that it stopped. `idle`: it is blocked on its pipe. `busy`: anything else. */
   end(state: "stopped" | "idle" | "busy"): void;
 }
@@ -94,10 +94,10 @@ export class Runner implements Lease {
     this.#process.send(frame, flushed);
   }
 
-  sendQuickTurn(json: string): void {
+  sendQuickTurn(text: string): void {
     const { channel } = this.#process;
-    if (channel?.hasShortcut && this.#pool.hasSpareCore()) channel.writeAndPoll(`${ToRunner.quickTurn}${json}\0`);
-    else this.send(ToRunner.turn + json);
+    if (channel?.hasShortcut && this.#pool.hasSpareCore()) channel.writeAndPoll(`${ToRunner.quickTurn}${text}\0`);
+    else this.send(ToRunner.turn + text);
   }
 
   end(state: "stopped" | "idle" | "busy"): void {

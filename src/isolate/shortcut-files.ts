@@ -33,9 +33,13 @@ export class ShortcutFiles {
     this.outgoing = outgoing;
   }
 
-  empty(): void {
-    ftruncateSync(this.incoming);
-    ftruncateSync(this.outgoing);
+  truncate(): void {
+    try {
+      ftruncateSync(this.incoming);
+      ftruncateSync(this.outgoing);
+    } catch {
+      // Old copies are never read again, and their memory goes with the runner.
+    }
   }
 
   close(): void {

@@ -76,11 +76,12 @@ export class Shortcut {
     if (this.#credit < POLL_MS.least) return 0;
     const length = Math.min(buffer.length - offset, 4 * COPIED_CHARS);
     const allowed = Math.min(this.#credit, POLL_MS.most);
+    const read = () => readSync(this.#incoming, buffer, offset, length, this.#received);
     const began = performance.now();
     let count = 0;
     let spent = 0;
     while (count === 0 && spent < allowed) {
-      count = readSync(this.#incoming, buffer, offset, length, this.#received);
+      count = attempt(read);
       spent = performance.now() - began;
     }
     this.#credit += (count > 0 ? CREDIT.forHit : 0) - Math.min(spent, allowed);

@@ -102,7 +102,7 @@ export interface Tool<Args = unknown, Checked = unknown> extends ToolIdentity {
 
 /** A family of tools, with whatever it keeps between calls. */
 export interface ToolSource {
-  /** The same array until the list changes, which only that of a source with `settle` may. */
+  /** The same array until the list changes. Only a source with `settle` may change its list. */
   tools(): readonly Tool[];
   /** Waits a bounded time for tools that are still on their way (those that could be `name`, if given). */
   settle?(name?: string): Promise<void> | undefined;

@@ -2,11 +2,12 @@
 import { readdirSync, readlinkSync, statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import * as fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { defineTool, ToolError } from "../../src/index.ts";
 import { Shortcut } from "../../src/isolate/shortcut.ts";
 import { ShortcutFiles } from "../../src/isolate/shortcut-files.ts";
-import { echo, startRuntime } from "../support/runtime.ts";
+import { toolsWithOneSite } from "../../src/isolate/source/call-sites.ts";
+import { echo, later, startRuntime } from "../support/runtime.ts";
 import { until } from "../support/until.ts";
 
 const give = defineTool({
@@ -50,9 +51,41 @@ test.each([
   ["an alias", "const { give } = tools;\nawait tools.give({ n: 1 });\nawait give({ kind: 'error', n: 1 })", 3],
   ["a computed name", "await tools.give({ n: 1 });\nawait tools['give']({ kind: 'error', n: 1 })", 2],
   ["a reference", "const give = tools.give;\nawait give({ n: 1 });\nawait give({ kind: 'error', n: 1 })", 3],
+  ["made code", "const f = new Function('a', 'return tools.give(a)');\nawait f({});\nawait f({ kind: 'error' })", 3],
+  ["a hidden name", "await tools.give({});\nawait globalThis['too' + 'ls'].give({ kind: 'error' })", 2],
+  ["changed built-ins", "delete Array.prototype.includes;\nawait tools.give({ kind: 'error' })", 2],
 ])("a failed call is reported at its own line, with %s", async (_, code, line) => {
   const runtime = await startRuntime({ tools: [give] });
   expect((await runtime.run({ code })).error).toMatchObject({ code: "not_found", line });
+});
+
+test("only a tool that is plainly called from one place shares a stack", () => {
+  expect(toolsWithOneSite("for (;;) tools.a(tools.b()); tools.b(); tools.c()")).toEqual(["a", "c"]);
+  expect(toolsWithOneSite("tools.a(); list.map(tools.b)")).toEqual([]);
+  expect(toolsWithOneSite("Error.stackTraceLimit = 0; tools.a()")).toEqual([]);
+});
+
+test("results that follow a failure are parsed only when the earlier ones can be dropped", async () => {
+  const heavy = defineTool({
+    ...give,
+    input: { type: "object" },
+    run({ n }) {
+      if (n % 2) throw new ToolError("not_found", "odd");
+      return { items: new Array(150_000).fill({}) };
+    },
+  });
+  const runtime = await startRuntime({ tools: [heavy], limits: { memoryMb: 64 } });
+  const code = `const count = (n) => tools.give({ n }).then(({ items }) => items.length, () => 0);
+    return (await Promise.all(Array.from({ length: 32 }, (_, n) => count(n)))).reduce((a, b) => a + b)`;
+  expect(await runtime.run({ code })).toMatchObject({ value: 16 * 150_000 });
+});
+
+test("runs go on under an embedder's fake timers", async () => {
+  const runtime = await startRuntime();
+  vi.useFakeTimers({ toFake: ["setImmediate", "setTimeout"] });
+  later(() => vi.useRealTimers());
+  const code = "return (await Promise.all(Array.from({ length: 3000 }, () => tools.echo({})))).length";
+  expect((await runtime.run({ code })).value).toBe(3000);
 });
 
 describe.runIf(process.platform === "linux")("the shortcut", () => {
@@ -97,6 +130,12 @@ describe.runIf(process.platform === "linux")("the shortcut", () => {
     for (const end = Date.now() + seconds * 1000; Date.now() < end; ) fc.assert(property);
     expect(polledBytes).toBeGreaterThan(0);
   }, 0);
+
+  test("gives way to the pipe when its files fail", () => {
+    const shortcut = new Shortcut({ incoming: -1, outgoing: -1 });
+    shortcut.announce("Ta\0");
+    expect([shortcut.poll(Buffer.alloc(10), 0), shortcut.countPiped(3)]).toEqual([0, 0]);
+  });
 
   /** The memory that each of this process's shortcut files holds. */
   function filesHeld() {

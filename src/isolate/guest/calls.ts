@@ -17,14 +17,14 @@ const NativePromise = Promise;
 /** By id. A Map would be rebuilt every few calls, as they come and go. */
 const calls: (OpenCall | undefined)[] = [undefined];
 const functions = new Map<string, (args?: unknown) => Promise<unknown>>();
+const hasOneSite: Record<string, true> = Object.create(null);
 let pieces: unknown[][] = [];
 let open = 0;
 let argumentLimit = { depth: 0, bytes: 0, name: "" };
-let toolsWithOneSite: string[] = [];
 let summaries: string | undefined;
 
 export function prepareCalls({ limits: { jsonDepth, valueBytes }, oneSite }: Launch): void {
-  toolsWithOneSite = oneSite;
+  for (const tool of oneSite) hasOneSite[tool] = true;
   argumentLimit = { depth: jsonDepth, bytes: valueBytes, name: "valueBytes" };
 }
 
@@ -34,11 +34,10 @@ export function hasOpenCalls(): boolean {
 
 function functionFor(tool: string) {
   const quoted = stringify(tool);
-  const hasOneSite = toolsWithOneSite.includes(tool);
   let onlySite: Site | undefined;
   const call = (args: unknown = {}) => {
     const site = onlySite ?? captureSite(call);
-    if (hasOneSite) onlySite = site;
+    if (hasOneSite[tool]) onlySite = site;
     return new NativePromise((resolve, reject) => {
       const json = encode("args", args, argumentLimit);
       if (typeof json !== "string") throw toolError(json, tool, site);
@@ -59,8 +58,7 @@ export function dropPieces(): void {
   if (pieces.length > 0) pieces = [];
 }
 
-/** False if the call failed. */
-export function settleCall(delivery: Delivery): boolean {
+export function settleCall(delivery: Delivery): void {
   const isPieced = typeof delivery === "number";
   const signedId = isPieced ? delivery : delivery[0];
   const result = isPieced ? apply(concat, [], pieces) : delivery.length > 1 ? delivery[1] : undefined;
@@ -70,7 +68,6 @@ export function settleCall(delivery: Delivery): boolean {
   open--;
   if (signedId < 0) call.reject(toolError(result as CallError, call.tool, call.site));
   else call.resolve(result);
-  return signedId > 0;
 }
 
 export function allTools(): { name: string; description: string }[] {

@@ -14,13 +14,15 @@ import { openStore } from "./store.ts";
 import { nextDue, takeDueTimer } from "./timers.ts";
 
 const { parse } = JSON;
-const FIRST_DELIVERY = 2;
+const NONE: never[] = [];
 
 let begin: (() => void) | undefined;
 let bodyEnded = false;
-let turn: Turn = [0, 0];
-/** Where in the turn the next delivery is. */
-let next = FIRST_DELIVERY;
+/** The turn's lines, each parsed only when its results are due, so that the program can drop earlier ones first. */
+let lines: string[] = [];
+let nextLine = 0;
+let deliveries: Delivery[] = [];
+let nextDelivery = 0;
 
 function prepare(start: Launch, program: () => Promise<unknown>): void {
   seedRandom(start.seed);
@@ -35,23 +37,31 @@ function prepare(start: Launch, program: () => Promise<unknown>): void {
 }
 
 function startTurn(text: string): void {
-  turn = parse(text);
-  next = FIRST_DELIVERY;
+  lines = text.split("\n");
+  nextLine = 1;
+  const turn: Turn = parse(lines[0] as string);
   setClock(turn[0], turn[1]);
+  deliveries = turn;
+  nextDelivery = 2;
 }
 
-/** Stops after a failure: only the first unhandled rejection of an entry is reported. */
+function hasDeliveries(): boolean {
+  return nextDelivery < deliveries.length || nextLine < lines.length;
+}
+
+/** One line's worth, which ends at a failure: only the first unhandled rejection of an entry is reported. */
 function deliver(): void {
-  while (next < turn.length) {
-    const delivery = turn[next] as Delivery;
-    // The program alone decides how long a result is kept.
-    turn[next++] = 0;
-    if (!settleCall(delivery)) return;
+  if (nextDelivery >= deliveries.length) {
+    deliveries = parse(lines[nextLine++] as string);
+    nextDelivery = 0;
   }
+  while (nextDelivery < deliveries.length) settleCall(deliveries[nextDelivery++] as Delivery);
+  deliveries = NONE;
+  if (nextLine >= lines.length) lines = NONE;
 }
 
 function advance(): Progress {
-  const task = begin ?? (next < turn.length ? deliver : takeDueTimer());
+  const task = begin ?? (hasDeliveries() ? deliver : takeDueTimer());
   begin = undefined;
   if (task) {
     task();

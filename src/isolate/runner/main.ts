@@ -2,7 +2,7 @@
 import { type End, type Start, ToHost, ToRunner } from "../protocol.ts";
 import { prepareSource } from "../source/prepare.ts";
 import { locateCompiler } from "../source/typescript.ts";
-import { receive, relax, send } from "./pipe.ts";
+import { receive, resetAfterRun, send } from "./pipe.ts";
 import { rehearse } from "./rehearsal.ts";
 import { Sandbox } from "./sandbox.ts";
 
@@ -43,7 +43,7 @@ function serveOneRun(): void {
   const sandbox = sandboxFor(start, ready);
   run(start, sandbox);
   sandbox.dispose();
-  relax();
+  resetAfterRun();
   // isolated-vm frees what is left of an isolate from the event loop.
   setImmediate(serveOneRun);
 }

@@ -96,8 +96,8 @@ function flush(): void {
   shortcut.countSent(written);
 }
 
-/** After a run: nothing is coming soon, and the memory that an unusually large frame took is given back. */
-export function relax(): void {
+/** Nothing is coming soon, and the memory that an unusually large frame took is given back. */
+export function resetAfterRun(): void {
   lastKind = undefined;
   if (end === 0 && buffer.length > 16 * INITIAL_BYTES) buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
 }

@@ -14,7 +14,7 @@ import type { Body, BodyHost } from "../run/body.ts";
 import { startTimer } from "../run/clock.ts";
 import { faults, isFailedAllocation } from "./faults.ts";
 import { answerQuery } from "./queries.ts";
-import { Replay, turnJson } from "./replay.ts";
+import { Replay, turnText } from "./replay.ts";
 
 /** Results go to the guest in turns of about this size, so that it can drop some before it gets more. */
 const TURN_CHARS = 8 * 1024 * 1024;
@@ -231,9 +231,9 @@ export class Program implements Body, Tenant {
     this.#pieced = undefined;
     const idleSince = this.#since;
     this.#enter("busy");
-    const json = turnJson(turn, results);
-    if (results.length > 0 && this.#since - idleSince < QUICK_MS) lease.sendQuickTurn(json);
-    else lease.send(before + ToRunner.turn + json);
+    const text = turnText(turn, results);
+    if (results.length > 0 && this.#since - idleSince < QUICK_MS) lease.sendQuickTurn(text);
+    else lease.send(before + ToRunner.turn + text);
     this.#run.append(turn);
   }
 

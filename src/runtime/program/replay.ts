@@ -3,12 +3,15 @@ import type { Lease } from "../../isolate/runner.ts";
 import type { RunStore } from "../../store/types.ts";
 import { readRecord, type TurnEntry } from "../record/entries.ts";
 
-/** A `Turn`. A result is JSON text, empty for no value, or undefined if it went in pieces. */
-export function turnJson({ now, elapsed, ids }: TurnEntry, results: (string | undefined)[]): string {
+/** The lines of a turn. A result is JSON text, empty for no value, or undefined if it went in pieces. */
+export function turnText({ now, elapsed, ids }: TurnEntry, results: (string | undefined)[]): string {
   let text = `[${now},${elapsed}`;
+  let separator = ",";
   for (let index = 0; index < ids.length; index++) {
+    const id = ids[index] as number;
     const json = results[index];
-    text += json === undefined ? `,${ids[index]}` : json === "" ? `,[${ids[index]}]` : `,[${ids[index]},${json}]`;
+    text += separator + (json === undefined ? id : json === "" ? `[${id}]` : `[${id},${json}]`);
+    separator = id < 0 ? "]\n[" : ",";
   }
   return `${text}]`;
 }
@@ -49,7 +52,7 @@ export class Replay {
           this.idle = undefined;
           const delivered = entry.ids.map((call) => results.get(Math.abs(call)) ?? "");
           for (const call of entry.ids) results.delete(Math.abs(call));
-          inputs.push(ToRunner.turn + turnJson(entry, delivered));
+          inputs.push(ToRunner.turn + turnText(entry, delivered));
         }
       }
       held = inputs.pop();
