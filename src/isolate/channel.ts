@@ -22,12 +22,10 @@ type DataListener = (chunk: Buffer, length: number) => void;
 export class Channel {
   readonly #writer: PipeWriter;
   readonly #onData: DataListener;
-  readonly #shortcut: Shortcut | undefined;
-  #files: ShortcutFiles | undefined;
+  readonly #shortcut: Shortcut;
+  readonly #files: ShortcutFiles | undefined;
   /** The shortcut's traffic when this run first used it. */
   #usedFrom: number | undefined;
-  /** A quick turn makes the runner poll for whatever frame comes next. */
-  #announcesNext = false;
   #isExpecting = false;
   #holdingSince: number | undefined;
 
@@ -35,28 +33,25 @@ export class Channel {
     this.#writer = new PipeWriter(input);
     this.#onData = onData;
     this.#files = files;
-    this.#shortcut = files && new Shortcut(files);
+    this.#shortcut = new Shortcut(files, (text, flushed) => this.#writer.write(text, flushed));
     output.on("data", (chunk: Buffer) => this.#takeShare(chunk, output));
   }
 
   get hasShortcut(): boolean {
-    const traffic = this.#shortcut?.traffic ?? 0;
-    return this.#files !== undefined && traffic - (this.#usedFrom ?? traffic) < SHORTCUT_BYTES;
+    const { isOpen, traffic } = this.#shortcut;
+    return isOpen && traffic - (this.#usedFrom ?? traffic) < SHORTCUT_BYTES;
   }
 
   write(text: string, flushed?: () => void): void {
-    if (this.#announcesNext && this.#files) this.#shortcut?.announce(text);
-    this.#announcesNext = false;
-    const bytes = this.#writer.write(text, flushed);
-    this.#shortcut?.countSent(bytes);
+    this.#shortcut.send(text, flushed);
   }
 
-  /** Spends a spare core on getting the reply sooner. Only while `hasShortcut`. */
+  /** For a quick turn, after which the runner polls too. Only while `hasShortcut`. */
   writeAndPoll(text: string): void {
-    this.#usedFrom ??= this.#shortcut?.traffic;
-    this.write(text);
-    this.#announcesNext = true;
-    this.#isExpecting = !this.#writer.isBehind;
+    this.#usedFrom ??= this.#shortcut.traffic;
+    this.#shortcut.sendBeforePolling(text);
+    this.#shortcut.isWatched = true;
+    this.#isExpecting = true;
     process.nextTick(this.#poll);
   }
 
@@ -64,12 +59,13 @@ export class Channel {
   reset(): void {
     if (this.#usedFrom !== undefined) this.#files?.truncate();
     this.#usedFrom = undefined;
-    this.#announcesNext = false;
+    this.#shortcut.isWatched = false;
   }
 
   /** The files are about to be closed, and their descriptors may then stand for others. */
   close(): void {
-    this.#files = undefined;
+    this.#shortcut.close();
+    this.#usedFrom = undefined;
   }
 
   #takeShare(chunk: Buffer, output: Readable): void {
@@ -78,7 +74,7 @@ export class Channel {
       output.pause().unshift(chunk.subarray(length));
       setImmediate(() => output.resume());
     }
-    const repeated = this.#shortcut?.countPiped(length) ?? 0;
+    const repeated = this.#shortcut.countPiped(length);
     if (repeated < length) this.#receive(repeated > 0 ? chunk.subarray(repeated) : chunk, length - repeated);
   }
 
@@ -88,17 +84,23 @@ export class Channel {
   }
 
   readonly #poll = (): void => {
-    if (!this.#isExpecting || !this.#files) return;
+    if (!this.#isExpecting || this.#writer.isBehind || !this.#mayHold()) {
+      this.#shortcut.flush();
+      return;
+    }
+    this.#isExpecting = false;
+    const count = this.#shortcut.poll(polled, 0);
+    if (count > 0) this.#receive(polled, count);
+  };
+
+  #mayHold(): boolean {
     const now = performance.now();
     if (this.#holdingSince === undefined) {
       this.#holdingSince = now;
       setImmediate(this.#resume);
     }
-    if (now - this.#holdingSince > HOLD_MS) return;
-    this.#isExpecting = false;
-    const count = this.#shortcut?.poll(polled, 0) ?? 0;
-    if (count > 0) this.#receive(polled, count);
-  };
+    return now - this.#holdingSince <= HOLD_MS;
+  }
 
   readonly #resume = (): void => {
     this.#holdingSince = undefined;

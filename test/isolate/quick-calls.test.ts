@@ -89,28 +89,34 @@ test("runs go on under an embedder's fake timers", async () => {
 });
 
 describe.runIf(process.platform === "linux")("the shortcut", () => {
-  test("gives each byte once and in order, however frames are announced, polled and piped", () => {
+  test("gives each byte once and in order, however frames are copied, polled and piped", () => {
     const frame = fc.tuple(fc.constantFrom("a", "é", "😀"), fc.constantFrom(0, 3, 900, 2047, 5000));
     const step = fc.oneof(
-      fc.record({ send: frame, announce: fc.boolean() }),
+      fc.record({ send: frame, watched: fc.boolean(), way: fc.constantFrom("send", "sendBeforePolling") }),
       fc.record({ poll: fc.constantFrom(2, 50, 20_000) }),
       fc.record({ read: fc.constantFrom(1, 7, 20_000) }),
     );
     let polledBytes = 0;
     const property = fc.property(fc.array(step, { minLength: 10, maxLength: 30 }), (steps) => {
       const files = ShortcutFiles.open();
-      const sender = new Shortcut(files);
-      const receiver = new Shortcut({ incoming: files.outgoing, outgoing: files.incoming });
+      const sender = new Shortcut(files, (text) => {
+        pipe = Buffer.concat([pipe, Buffer.from(text)]);
+        return Buffer.byteLength(text);
+      });
+      const receiver = new Shortcut({ incoming: files.outgoing, outgoing: files.incoming }, () => 0);
       let sent = "";
       let pipe = Buffer.alloc(0);
       const received = [];
-      for (const { send, announce, poll, read } of [...steps, { read: Number.POSITIVE_INFINITY }]) {
+      for (const { send, watched, way, poll, read } of [
+        ...steps,
+        { send: ["a", 0], way: "send" },
+        { read: Number.POSITIVE_INFINITY },
+      ]) {
         if (send) {
           const text = `T${send[0].repeat(send[1])}\0`;
-          if (announce) sender.announce(text);
-          sender.countSent(Buffer.byteLength(text));
+          sender.isWatched = watched;
+          sender[way](text);
           sent += text;
-          pipe = Buffer.concat([pipe, Buffer.from(text)]);
         } else if (poll) {
           const buffer = Buffer.alloc(poll + 1, 1);
           const count = receiver.poll(buffer, 1);
@@ -121,6 +127,7 @@ describe.runIf(process.platform === "linux")("the shortcut", () => {
           pipe = pipe.subarray(chunk.length);
           received.push(chunk.subarray(receiver.countPiped(chunk.length)));
         }
+        if (receiver.isPipeDue) expect(pipe.length).toBeGreaterThan(0);
       }
       files.close();
       expect(Buffer.concat(received).toString()).toBe(sent);
@@ -132,9 +139,12 @@ describe.runIf(process.platform === "linux")("the shortcut", () => {
   }, 0);
 
   test("gives way to the pipe when its files fail", () => {
-    const shortcut = new Shortcut({ incoming: -1, outgoing: -1 });
-    shortcut.announce("Ta\0");
-    expect([shortcut.poll(Buffer.alloc(10), 0), shortcut.countPiped(3)]).toEqual([0, 0]);
+    const piped = [];
+    const shortcut = new Shortcut({ incoming: -1, outgoing: -1 }, (text) => piped.push(text));
+    expect(shortcut.poll(Buffer.alloc(10), 0)).toBe(0);
+    shortcut.isWatched = true;
+    shortcut.sendBeforePolling("Ta\0");
+    expect([piped, shortcut.isOpen]).toEqual([["Ta\0"], false]);
   });
 
   /** The memory that each of this process's shortcut files holds. */

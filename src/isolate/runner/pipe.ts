@@ -5,14 +5,13 @@ import { ToHost, ToRunner } from "../protocol.ts";
 import { RUNNER_FILES, Shortcut } from "../shortcut.ts";
 
 const INITIAL_BYTES = 256 * 1024;
-const shortcut = new Shortcut(RUNNER_FILES);
+const shortcut = new Shortcut(RUNNER_FILES, writePipe);
 let buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
 let start = 0;
 let end = 0;
 let unsent = "";
 /** The kind of the last frame received, which says what to expect next. */
 let lastKind: string | undefined;
-let isHostPolling = false;
 
 function makeRoom(): void {
   if (end < buffer.length) return;
@@ -46,9 +45,12 @@ function readAhead(): void {
 
 function awaitBytes(): void {
   makeRoom();
-  const polled = lastKind === ToRunner.quickTurn && start === end && !shortcut.isAhead ? shortcut.poll(buffer, end) : 0;
+  const mayPoll = lastKind === ToRunner.quickTurn && start === end && !shortcut.isPipeDue;
+  const polled = mayPoll ? shortcut.poll(buffer, end) : 0;
   end += polled;
-  if (polled === 0 && readPipe() === 0) process.exit(0);
+  if (polled > 0) return;
+  shortcut.flush();
+  if (readPipe() === 0) process.exit(0);
 }
 
 /** The next frame. The process ends when the pipe closes. */
@@ -72,7 +74,7 @@ function take(stop: number): string {
     flush();
   }
   lastKind = frame[0];
-  isHostPolling = lastKind === ToRunner.quickTurn;
+  shortcut.isWatched = lastKind === ToRunner.quickTurn;
   return frame;
 }
 
@@ -86,14 +88,17 @@ function flush(): void {
   if (unsent === "") return;
   const text = unsent;
   unsent = "";
-  if (isHostPolling) shortcut.announce(text);
-  isHostPolling = false;
+  // After any other frame the guest goes on, and may never stop.
+  if (text[0] === ToHost.idle) shortcut.sendBeforePolling(text);
+  else shortcut.send(text);
+}
+
+function writePipe(text: string): number {
   let written = writeSync(1, text);
-  if (written < Buffer.byteLength(text)) {
-    const bytes = Buffer.from(text);
-    while (written < bytes.length) written += writeSync(1, bytes, written);
-  }
-  shortcut.countSent(written);
+  if (written === Buffer.byteLength(text)) return written;
+  const bytes = Buffer.from(text);
+  while (written < bytes.length) written += writeSync(1, bytes, written);
+  return written;
 }
 
 /** Nothing is coming soon, and the memory that an unusually large frame took is given back. */
