@@ -159,6 +159,11 @@ test("nothing passes from one run to the next", async () => {
   }
 });
 
+test("results reach a program that has removed a string method", async () => {
+  const code = "delete String.prototype.split; return (await tools.echo({ n: 1 })).n";
+  expect((await runtime.run({ code })).value).toBe(1);
+});
+
 test("a program that tampers with the guest harms only itself", async () => {
   const run = await runtime.run({ code: "Array.prototype.toJSON = () => 7; await tools.echo({}); return 1" });
   expect(run.status).toBe("failed");

@@ -9,6 +9,8 @@ import { SUSTAINED } from "../speed/workloads.ts";
 import type { Bench, Suite } from "../types.ts";
 
 const SECONDS = { full: 300, quick: 4 };
+/** In a shorter soak, heaps and the pool are still growing to their working size after the first quarter. */
+const JUDGED_SECONDS = 120;
 const RUNS_A_SECOND = 100;
 const RUNAWAY_DEADLINE_MS = 200;
 /** Past this, the service has fallen hopelessly behind: a run counts as failed, and is not sent. */
@@ -47,7 +49,8 @@ async function offerLoad(bench: Bench, client: Client, seconds: number) {
     if (sent % RUNS_A_SECOND !== 0) continue;
     const second = sent / RUNS_A_SECOND;
     track(stopRunaway(client, RUNAWAYS[second % RUNAWAYS.length] as Runaway), load.escaped);
-    if (second % 10 === 0) bench.progress(`${second} of ${seconds} s, ${load.failed.length} failed`);
+    if (second % Math.ceil(seconds / 30) === 0)
+      bench.progress(`${second} of ${seconds} s, ${load.failed.length} failed`);
   }
   await Promise.all(open);
   return load;
@@ -73,6 +76,7 @@ export const suite: Suite = {
     });
     const { times, failed, escaped } = await offerLoad(bench, service.client, seconds);
     const trends = series.map(({ name, samples }) => ({ name, quarters: quarters(samples), samples: [...samples] }));
+    const isJudged = seconds >= JUDGED_SECONDS;
     return {
       table: [
         ["median of each quarter", "first", "second", "third", "last"],
@@ -83,12 +87,16 @@ export const suite: Suite = {
         atMost(`runaways that did not end as they should, of ${seconds}`, escaped.length, "", 0),
         { name: "healthy runs, p50", value: median(times), unit: "ms" },
         atMost("healthy runs, p99", quantile(times, 0.99), "ms", 250),
-        // Heaps and the pool reach their working size in the first quarter.
-        ...trends.map(({ name, quarters: [, second = 0, , last = 0] }) =>
-          atMost(`${name}: growth from the second quarter to the last`, 100 * (last / second - 1), "%", 10),
-        ),
+        ...trends.map(({ name, quarters: [, second = 0, , last = 0] }) => {
+          const label = `${name}: growth from the second quarter to the last`;
+          const value = 100 * (last / second - 1);
+          return isJudged ? atMost(label, value, "%", 10) : { name: label, value, unit: "%" };
+        }),
       ],
-      notes: [...new Set([...failed, ...escaped])].slice(0, 5),
+      notes: [
+        ...[...new Set([...failed, ...escaped])].slice(0, 5),
+        ...(isJudged ? [] : [`Growth has no target in a soak of under ${JUDGED_SECONDS} s, which is mostly warm-up.`]),
+      ],
       data: { seconds, slowest_ms: quantile(times, 1), trends },
     };
   },

@@ -34,7 +34,7 @@ export const suite: Suite = {
         ...workloads.map(({ name, about, timings }) => [`${name}: ${about}`, ...Object.values(timings).map(cell)]),
       ],
       figures: results.flatMap(({ workload, timings }) => lead(workload, timings)),
-      notes,
+      notes: players.size > 1 ? notes : [...notes, "No peer ran, so no target was checked."],
       data: { versions: Object.fromEntries(entrants.map(({ name, version }) => [name, version])), workloads },
       chart: speedChart(workloads),
     };

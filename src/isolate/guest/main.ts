@@ -14,6 +14,8 @@ import { openStore } from "./store.ts";
 import { nextDue, takeDueTimer } from "./timers.ts";
 
 const { parse } = JSON;
+const { apply } = Reflect;
+const split: (separator: string) => string[] = String.prototype.split;
 const NONE: never[] = [];
 
 let begin: (() => void) | undefined;
@@ -37,7 +39,7 @@ function prepare(start: Launch, program: () => Promise<unknown>): void {
 }
 
 function startTurn(text: string): void {
-  lines = text.split("\n");
+  lines = apply(split, text, ["\n"]);
   nextLine = 1;
   const turn: Turn = parse(lines[0] as string);
   setClock(turn[0], turn[1]);
