@@ -1,4 +1,3 @@
-import { performance } from "node:perf_hooks";
 import { crc32 } from "node:zlib";
 import { decodeFrame, type GuestEnd, type GuestMessage } from "../../isolate/messages.ts";
 import type { Pool } from "../../isolate/pool.ts";
@@ -8,24 +7,19 @@ import type { RunError, RunRequest } from "../../shared/api.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Limits } from "../../shared/limits.ts";
 import type { RunStore } from "../../store/types.ts";
-import type { TurnEntry } from "../record/entries.ts";
 import type { History, Result } from "../record/history.ts";
 import type { Body, BodyHost } from "../run/body.ts";
 import { startTimer } from "../run/clock.ts";
+import { Activity } from "./activity.ts";
+import { Deliveries } from "./deliveries.ts";
 import { faults, isFailedAllocation } from "./faults.ts";
 import { answerQuery } from "./queries.ts";
-import { Replay, turnText } from "./replay.ts";
+import { Replay } from "./replay.ts";
 
-/** Results go to the guest in turns of about this size, so that it can drop some before it gets more. */
-const TURN_CHARS = 8 * 1024 * 1024;
 /** After its end, how long a guest gets to run out of promise jobs before its runner is killed. */
 const STOP_MS = 100;
-/** A run keeps its runner until it has been idle for several times what a replay would cost. */
-const PATIENCE = { timesReplay: 4, mostMs: 2000 };
 /** A runner can be killed from outside; a program that loses several is taken for the cause. */
 const CRASHES_SURVIVED = 2;
-/** A call that is answered this soon is part of a conversation, not a wait. */
-const QUICK_MS = 2;
 
 /**
  * `idle` and `asking` (blocked on a query) can do without a runner: the next result or the answer gets one, and a
@@ -37,25 +31,19 @@ type GuestState = "busy" | "idle" | "asking" | "ending" | "stopped";
 export class Program implements Body, Tenant {
   readonly memoryMb: number;
   cpuMs: number;
-  heldChars = 0;
   readonly #run: BodyHost;
   readonly #request: RunRequest;
   readonly #limits: Limits;
   readonly #pool: Pool;
   readonly #runs: RunStore;
+  readonly #deliveries = new Deliveries();
+  readonly #activity = new Activity();
   #state: GuestState = "busy";
   #lease: Lease | undefined;
   #replay: Replay | undefined;
-  #ready: Result[] = [];
   #wake: number | undefined;
   #timer: NodeJS.Timeout | undefined;
   #end: GuestEnd | undefined;
-  /** When the guest last started or stopped work, and how long it has worked in all. */
-  #since = 0;
-  #busyMs = 0;
-  #idleMs = 0;
-  /** The call whose result the guest has been sent in pieces. */
-  #pieced: number | undefined;
   #replayCpuMs = 0;
   #crashes = 0;
 
@@ -70,7 +58,11 @@ export class Program implements Body, Tenant {
   }
 
   get isIdle(): boolean {
-    return this.#state === "idle" && this.#ready.length === 0;
+    return this.#state === "idle" && this.#deliveries.isEmpty;
+  }
+
+  get heldChars(): number {
+    return this.#deliveries.chars;
   }
 
   start(history: History | undefined): void {
@@ -83,21 +75,21 @@ export class Program implements Body, Tenant {
   }
 
   deliver(result: Result): void {
-    this.#ready.push(result);
-    this.heldChars += result.json.length;
+    this.#deliveries.add(result);
   }
 
   takePieces(id: number): ((piece: string) => void) | undefined {
     const lease = this.#lease;
-    if (!lease || this.#state !== "idle" || this.#pieced !== undefined || this.#run.isWaiting) return undefined;
-    this.#pieced = id;
+    if (!lease || this.#state !== "idle" || this.#deliveries.pieced !== undefined || this.#run.isWaiting)
+      return undefined;
+    this.#deliveries.pieced = id;
     return (piece) => lease.send(ToRunner.piece + piece);
   }
 
   advance(): void {
     if (this.#state !== "idle") return;
     const untilWake = this.#wake === undefined ? undefined : this.#wake - this.#run.clock.elapsed;
-    if (this.#ready.length > 0 || (untilWake !== undefined && untilWake <= 0)) {
+    if (!this.#deliveries.isEmpty || (untilWake !== undefined && untilWake <= 0)) {
       if (this.#lease) this.#sendTurn(this.#lease, "");
       else this.#seekRunner();
     } else if (untilWake !== undefined) {
@@ -120,12 +112,11 @@ export class Program implements Body, Tenant {
   }
 
   idleFor(now: number): number {
-    const isIdle = (this.#state === "asking" || this.#state === "idle") && now - this.#since > QUICK_MS;
-    return isIdle ? this.#idleMs + now - this.#since : 0;
+    return this.#state === "asking" || this.#state === "idle" ? this.#activity.idleFor(now) : 0;
   }
 
   get patienceMs(): number {
-    return Math.min(PATIENCE.timesReplay * this.#busyMs, PATIENCE.mostMs);
+    return this.#activity.patienceMs;
   }
 
   get isWaiting(): boolean {
@@ -134,9 +125,8 @@ export class Program implements Body, Tenant {
 
   onLease(lease: Lease): void {
     this.#lease = lease;
-    this.#idleMs = 0;
-    this.#pieced = undefined;
-    this.#since = performance.now();
+    this.#deliveries.pieced = undefined;
+    this.#activity.onLease();
     this.#run.onRunning();
     const { seed, readings, timeZone, session } = this.#run.spec;
     const { memoryMb, valueBytes, jsonDepth, storeValueBytes, storeSessionBytes } = this.#limits;
@@ -152,7 +142,7 @@ export class Program implements Body, Tenant {
     const replay = new Replay();
     this.#replay = replay;
     this.#replayCpuMs = 0;
-    this.#busyMs = 0;
+    this.#activity.onReplay();
     const isCurrent = () => this.#replay === replay;
     this.#run.custody
       .makeDurable()
@@ -216,25 +206,11 @@ export class Program implements Body, Tenant {
   }
 
   #sendTurn(lease: Lease, before: string): void {
-    const ready = this.#ready;
-    const turn: TurnEntry = { t: "turn", now: Date.now(), elapsed: this.#run.clock.elapsed, ids: [] };
-    const results: (string | undefined)[] = [];
-    let chars = 0;
-    for (const { id, failed, json } of ready) {
-      turn.ids.push(failed ? -id : id);
-      results.push(id === this.#pieced && !failed ? undefined : String(json));
-      chars += json.length;
-      if (chars >= TURN_CHARS) break;
-    }
-    this.#ready = results.length < ready.length ? ready.slice(results.length) : [];
-    this.heldChars -= chars;
-    this.#pieced = undefined;
-    const idleSince = this.#since;
-    this.#enter("busy");
-    const text = turnText(turn, results);
-    if (results.length > 0 && this.#since - idleSince < QUICK_MS) lease.sendQuickTurn(text);
+    const { entry, text } = this.#deliveries.takeTurn(Date.now(), this.#run.clock.elapsed);
+    const wasQuick = this.#enter("busy");
+    if (wasQuick && entry.ids.length > 0) lease.sendQuickTurn(text);
     else lease.send(before + ToRunner.turn + text);
-    this.#run.append(turn);
+    this.#run.append(entry);
   }
 
   #handle(message: GuestMessage, sum: number): void {
@@ -319,14 +295,13 @@ export class Program implements Body, Tenant {
     if (this.#state !== "stopped") this.#run.finish({ error });
   }
 
-  #enter(state: GuestState): void {
-    const now = performance.now();
-    if (this.#state === "busy" && this.#lease) this.#busyMs += now - this.#since;
-    else if (now - this.#since > QUICK_MS) this.#idleMs += now - this.#since;
-    this.#since = now;
+  /** Returns whether the state that it leaves was a short one. */
+  #enter(state: GuestState): boolean {
+    const wasQuick = this.#activity.endSpell(this.#state === "busy" && this.#lease !== undefined);
     this.#state = state;
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    return wasQuick;
   }
 
   #endLease(state: "stopped" | "idle" | "busy"): void {

@@ -1,20 +1,8 @@
 import { ToRunner } from "../../isolate/protocol.ts";
 import type { Lease } from "../../isolate/runner.ts";
 import type { RunStore } from "../../store/types.ts";
-import { readRecord, type TurnEntry } from "../record/entries.ts";
-
-/** The lines of a turn. A result is JSON text, empty for no value, or undefined if it went in pieces. */
-export function turnText({ now, elapsed, ids }: TurnEntry, results: (string | undefined)[]): string {
-  let text = `[${now},${elapsed}`;
-  let separator = ",";
-  for (let index = 0; index < ids.length; index++) {
-    const id = ids[index] as number;
-    const json = results[index];
-    text += separator + (json === undefined ? id : json === "" ? `[${id}]` : `[${id},${json}]`);
-    separator = id < 0 ? "]\n[" : ",";
-  }
-  return `${text}]`;
-}
+import { readRecord } from "../record/entries.ts";
+import { turnText } from "./deliveries.ts";
 
 /**
  * Rebuilds a program in a new runner: sends it all that it was told, with no round trips, and checks that it says
