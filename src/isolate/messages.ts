@@ -1,6 +1,7 @@
 // The host trusts nothing that a runner sends: a frame becomes a message here, or it is refused.
 import type { Image, RunError } from "../shared/api.ts";
 import { isRunErrorCode } from "../shared/errors.ts";
+import { isImage } from "../shared/image.ts";
 import { isObject, type JsonObject } from "../shared/json.ts";
 import { hasTooManyContainers } from "../shared/json-weight.ts";
 import { type Query, type Readings, ToHost } from "./protocol.ts";
@@ -109,9 +110,9 @@ function end(body: string): GuestMessage {
 }
 
 function image({ mimeType, data }: JsonObject): Image {
-  expect(typeof mimeType === "string" && /^image\/[\w.+-]{1,40}$/.test(mimeType));
-  expect(typeof data === "string" && !/[^\w+/=-]/.test(data));
-  return { type: "image", mimeType, data };
+  const given = { type: "image", mimeType, data };
+  expect(isImage(given));
+  return given;
 }
 
 function decode(kind: string | undefined, body: string): GuestMessage | undefined {

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { killWithThisProcess } from "../shared/reaper.ts";
+import { killWithThisProcess, signalProcess } from "../shared/reaper.ts";
 import { Channel } from "./channel.ts";
 import { FrameReader } from "./frames.ts";
 import type { RunnerCommand } from "./launch.ts";
@@ -106,10 +106,6 @@ export class RunnerProcess {
     this.#killed = true;
     // Killing the confined process lets its parent reap it, and end by itself.
     const target = this.pid ?? (this.#child.pid === undefined ? undefined : -this.#child.pid);
-    try {
-      if (target !== undefined) process.kill(target, "SIGKILL");
-    } catch {
-      // It has just ended by itself.
-    }
+    if (target !== undefined) signalProcess(target, "SIGKILL");
   }
 }

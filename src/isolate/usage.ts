@@ -1,22 +1,16 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { MS_PER_TICK, statFields } from "../shared/proc.ts";
 
 export interface Usage {
   residentBytes: number;
   cpuMs: number;
 }
 
-/** Linux reports CPU time in hundredths of a second on every architecture. */
-const MS_PER_TICK = 10;
 let pageBytes: number | undefined;
 
-/** The fields after the process's name, which may itself hold spaces. */
 function stat(pid: number | "self"): number[] {
-  const text = readFileSync(`/proc/${pid}/stat`, "latin1");
-  return text
-    .slice(text.lastIndexOf(")") + 2)
-    .split(" ")
-    .map(Number);
+  return statFields(readFileSync(`/proc/${pid}/stat`, "latin1")).map(Number);
 }
 
 function fromProc(pid: number): Usage | undefined {

@@ -6,7 +6,7 @@ import type { RunRow } from "../store/types.ts";
 import { faults } from "./program/faults.ts";
 import { parseSpec, RECORD_FORMAT, type Spec } from "./record/entries.ts";
 import { loadHistory } from "./record/history.ts";
-import { isFinal, summaryOf } from "./record/state.ts";
+import { isExpired, isFinal, summaryOf } from "./record/state.ts";
 import { Reuse } from "./reuse.ts";
 import { LiveRun, type RunOrigin } from "./run/live-run.ts";
 import { grantsToday } from "./scope.ts";
@@ -17,10 +17,6 @@ import { type Caller, LOCAL_CALLER } from "./types.ts";
 const DRAIN_MS = 1000;
 const STRANDED_KEPT = 10_000;
 const RETRIED_AT_ONCE = 100;
-
-function isExpired({ status, expiresAt }: RunRow): boolean {
-  return status === "waiting" && expiresAt !== undefined && expiresAt <= Date.now();
-}
 
 /** The runs that are in this process: admits new ones, takes over recorded ones, and lets them all go at the end. */
 export class Roster {

@@ -6,7 +6,7 @@ import { checkAnswers } from "./answers.ts";
 import { faults } from "./program/faults.ts";
 import { createReaders, notFound } from "./readers.ts";
 import { changesOf } from "./record/changes.ts";
-import { isFinal, replyOf, summaryOf } from "./record/state.ts";
+import { isExpired, isFinal, replyOf, summaryOf } from "./record/state.ts";
 import { callRequest, parseRequest, resumeRequest, runRequest } from "./requests.ts";
 import type { Roster } from "./roster.ts";
 import type { Services } from "./services.ts";
@@ -121,7 +121,7 @@ export function createRuns(services: Services, roster: Roster): Runs {
       const { status, pending, expiresAt } = await readers.head(caller, id);
       const ended = () => new Refusal(409, "run_ended", `Run ${id} has ended, and takes no more answers.`);
       if (isFinal(status)) throw ended();
-      if (status === "waiting" && expiresAt !== undefined && expiresAt <= Date.now()) {
+      if (isExpired({ status, expiresAt })) {
         await roster.take(id);
         throw new Refusal(410, "run_expired", `Run ${id} waited too long (limits.waitMs), and has expired.`);
       }

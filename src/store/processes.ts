@@ -1,6 +1,7 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { systemCode } from "../shared/errors.ts";
+import { statFields } from "../shared/proc.ts";
 
 interface Identity {
   /** Where the pid has its meaning: one boot of one kernel, and one pid namespace. */
@@ -13,7 +14,7 @@ interface Identity {
 function readStat(pid: number | "self"): { pid: number; ended: boolean; started: string | undefined } | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const fields = statFields(stat);
     return { pid: Number.parseInt(stat, 10), ended: fields[0] === "Z" || fields[0] === "X", started: fields[19] };
   } catch {
     return undefined;

@@ -1,11 +1,11 @@
 // Readings of a process and its descendants, from Linux's /proc. A process that has gone reads as nothing.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { MS_PER_TICK, statFields } from "../../shared/proc.ts";
 import { sum } from "./figures.ts";
 
 /** Not every kernel lists children. Without that the runners would read as nothing, and every memory target be met. */
 const HAS_PROC = existsSync("/proc/self/smaps_rollup") && existsSync("/proc/thread-self/children");
-const MS_PER_TICK = 10;
 const QUIET_MS = 40;
 const LONGEST_SETTLING_MS = 2000;
 
@@ -49,15 +49,8 @@ export const treeDescriptors = (pid: number) => sum(treeOf(pid).map((each) => li
 
 /** User and system time, that of ended children included. */
 export function treeCpuMs(pid: number): number {
-  const ticks = treeOf(pid).flatMap((each) => {
-    const stat = read(`${each}/stat`);
-    return stat
-      .slice(stat.lastIndexOf(")") + 2)
-      .split(" ")
-      .slice(11, 15)
-      .map(Number);
-  });
-  return sum(ticks) * MS_PER_TICK;
+  const ticks = treeOf(pid).flatMap((each) => statFields(read(`${each}/stat`)).slice(11, 15));
+  return sum(ticks.map(Number)) * MS_PER_TICK;
 }
 
 /** Waits until a contestant's background work is over, so that the next one does not pay for it. */

@@ -1,3 +1,4 @@
+import { isImage } from "../../shared/image.ts";
 import { isObject } from "../../shared/json.ts";
 import { ToHost } from "../protocol.ts";
 import { formatLine, formatTable } from "./format/index.ts";
@@ -52,7 +53,7 @@ export function image(source: unknown): void {
   const given = typeof source === "string" ? fromDataUrl(source) : source;
   if (isObject(given) && typeof given.mimeType === "string" && typeof given.data === "string") {
     const data = given.data.replace(/\s/g, "");
-    if (/^image\/[\w.+-]{1,40}$/.test(given.mimeType) && data !== "" && !/[^\w+/=-]/.test(data)) {
+    if (data !== "" && isImage({ type: "image", mimeType: given.mimeType, data })) {
       send(ToHost.image + stringify({ mimeType: given.mimeType, data }));
       return;
     }

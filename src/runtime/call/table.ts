@@ -244,7 +244,7 @@ export class CallTable {
     this.#open.delete(call);
     this.#setWorking(call, false);
     this.heldChars -= call.weight;
-    if (call.questions) this.questions.withdraw(call);
+    this.questions.withdraw(call);
     const { id, decisions } = call;
     if (access && access.decisions.length > 0 && !call.earlier.begun) {
       // After-hooks decided last.

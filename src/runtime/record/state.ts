@@ -16,6 +16,10 @@ export function isFinal(status: RunStatus): boolean {
   return status === "completed" || status === "failed";
 }
 
+export function isExpired({ status, expiresAt }: { status: RunStatus; expiresAt?: number | undefined }): boolean {
+  return status === "waiting" && expiresAt !== undefined && expiresAt <= Date.now();
+}
+
 export function toState({ run, valueJson, trailer }: Reply, expiresAt?: number): RunState {
   const { output, value: _value, images, truncated, warnings, ...summary } = run;
   const detail = JSON.stringify({ output, images, truncated, warnings, trailer: truncated ? trailer : undefined });

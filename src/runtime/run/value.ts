@@ -1,16 +1,5 @@
 import type { Image } from "../../shared/api.ts";
-import { isObject } from "../../shared/json.ts";
-
-function isImage(value: unknown): value is Image {
-  return (
-    isObject(value) &&
-    value.type === "image" &&
-    typeof value.mimeType === "string" &&
-    /^image\/[\w.+-]{1,40}$/.test(value.mimeType) &&
-    typeof value.data === "string" &&
-    !/[^\w+/=-]/.test(value.data)
-  );
-}
+import { isImage } from "../../shared/image.ts";
 
 /** How a returned value is shown: a string as it is, and images attached, since a model can make nothing of base64. */
 export function showValue(value: unknown, json: string): { lines: string[]; images: Image[] } {
