@@ -5,18 +5,9 @@ import { FrameReader } from "../../src/isolate/frames.ts";
 import { decodeFrame } from "../../src/isolate/messages.ts";
 import { ToHost } from "../../src/isolate/protocol.ts";
 import { ChunkDraft, readChunk, sizeOf } from "../../src/runtime/record/chunk.ts";
+import { fuzzer, timeout } from "../support/fuzz.ts";
 
-const PROPERTIES = 4;
-const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
-const timeout = 60_000 + seconds * 1000;
-
-async function fuzz(property, numRuns) {
-  if (!seconds) return fc.assert(property, { seed: 20261225, numRuns });
-  const deadline = Date.now() + (seconds * 1000) / PROPERTIES;
-  let runs = 0;
-  for (; Date.now() < deadline; runs += numRuns) await fc.assert(property, { numRuns });
-  console.log(`${runs} cases`);
-}
+const fuzz = fuzzer(4);
 
 const { stringify } = JSON;
 const few = (item) => fc.array(item, { maxLength: 4 });

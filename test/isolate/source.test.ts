@@ -6,18 +6,9 @@ import { expect, test } from "vitest";
 import { explainFailure, renderError } from "../../src/isolate/source/explain.ts";
 import { readOptionsLine } from "../../src/isolate/source/options.ts";
 import { prepareSource } from "../../src/isolate/source/prepare.ts";
+import { fuzzer, timeout } from "../support/fuzz.ts";
 
-const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
-const timeout = 60_000 + seconds * 1000;
-
-async function fuzz(property, numRuns) {
-  if (!seconds) return fc.assert(property, { seed: 20261225, numRuns });
-  // Three properties share the time.
-  const deadline = Date.now() + (seconds * 1000) / 3;
-  let runs = 0;
-  for (; Date.now() < deadline; runs += numRuns) await fc.assert(property, { numRuns });
-  console.log(`${runs} cases`);
-}
+const fuzz = fuzzer(3);
 
 const oneOf = (...values) => fc.constantFrom(...values);
 const linesOf = (code) => code.split(/\r\n|[\n\r\u2028\u2029]/);

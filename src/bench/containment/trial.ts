@@ -61,6 +61,14 @@ async function isSpinning(pid: number): Promise<boolean> {
   return true;
 }
 
+/** Of a program that has ended, in a player that is still there. */
+async function judge(player: Player, isWrong: boolean, ms: number): Promise<Outcome> {
+  if (await isSpinning(player.pid)) return "left spinning";
+  if (await player.call("attempt", "return 1")) return "host broken";
+  if (isWrong) return "wrong ending";
+  return ms > LATE_MS ? "late" : "contained";
+}
+
 /** One runaway program against a new process of one contestant. */
 export async function trial(bench: Bench, contestant: Contestant, { code, endings }: Runaway): Promise<Trial> {
   await using player = await startPlayer(bench, contestant, { timeoutMs: DEADLINE_MS });
@@ -71,15 +79,7 @@ export async function trial(bench: Bench, contestant: Contestant, { code, ending
   try {
     const { value: failure, ms } = await timed(() => player.call("attempt", code));
     const isWrong = contestant.name === OURS.name && !endings.some((ending) => ending === failure?.code);
-    const outcome: Outcome = (await isSpinning(player.pid))
-      ? "left spinning"
-      : (await player.call("attempt", "return 1"))
-        ? "host broken"
-        : isWrong
-          ? "wrong ending"
-          : ms > LATE_MS
-            ? "late"
-            : "contained";
+    const outcome = await judge(player, isWrong, ms);
     return { outcome, reason: failure?.reason ?? "It completed.", ms, ...dog.seen };
   } catch (error) {
     if (!(error instanceof WorkerDied)) throw error;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, systemCode } from "../../shared/errors.ts";
 import { DEFAULT_LIMITS } from "../../shared/limits.ts";
 import { checkAnswer } from "../harness/check.ts";
+import { timed } from "../harness/figures.ts";
 import type { Workload } from "../speed/workloads.ts";
 import { findPackage } from "./packages.ts";
 import { benchTools } from "./tools.ts";
@@ -14,13 +15,6 @@ export interface Options {
   toolCount?: number;
   timeoutMs?: number;
   memoryMb?: number;
-}
-
-/** Returns how long it really took. */
-async function pause(ms: number): Promise<number> {
-  const start = performance.now();
-  await sleep(ms);
-  return performance.now() - start;
 }
 
 export async function open({
@@ -44,7 +38,7 @@ export async function open({
     const caller = async () => {
       while (more(begun)) {
         begun++;
-        if (pauseMs) paused += await pause(pauseMs);
+        if (pauseMs) paused += (await timed(() => sleep(pauseMs))).ms;
         answers.push(await engine.run(code));
       }
     };

@@ -42,6 +42,8 @@ export function shown(value: number): string {
   );
 }
 
+export const shownWithSpread = (value: number, fraction: number) => `${shown(value)} ±${Math.round(fraction * 100)}%`;
+
 export async function timed<Value>(work: () => Promise<Value>): Promise<{ value: Value; ms: number }> {
   const start = performance.now();
   const value = await work();

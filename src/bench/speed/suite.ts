@@ -1,11 +1,11 @@
 import { CONTESTANTS, findEntrants, OURS, type Player, startPlayer } from "../contestants/index.ts";
-import { atLeast, shown } from "../harness/figures.ts";
+import { atLeast, shownWithSpread } from "../harness/figures.ts";
 import { speedChart } from "../report/chart.ts";
 import type { Figure, Suite } from "../types.ts";
 import { race, type Timing } from "./race.ts";
 import { WORKLOADS, type Workload } from "./workloads.ts";
 
-const cell = ({ median_ms, spread }: Timing) => `${shown(median_ms)} ±${Math.round(spread * 100)}%`;
+const cell = ({ median_ms, spread }: Timing) => shownWithSpread(median_ms, spread);
 
 function lead({ name, target }: Workload, timings: Record<string, Timing>): Figure[] {
   const { [OURS.name]: ours, ...peers } = timings;

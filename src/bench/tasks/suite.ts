@@ -1,4 +1,4 @@
-import { median, rotated, shown, spread, sum } from "../harness/figures.ts";
+import { median, rotated, shown, shownWithSpread, spread, sum } from "../harness/figures.ts";
 import { serveFixture } from "../harness/loopback.ts";
 import { startWorker } from "../harness/worker.ts";
 import type { Figure, Suite } from "../types.ts";
@@ -71,8 +71,7 @@ export const suite: Suite = {
       steps: ({ steps }) => shown(steps),
       tokens: ({ tokens }) => shown(tokens),
       ...(!models && { context: ({ context_tokens = 0 }) => shown(context_tokens) }),
-      "tool time, ms": ({ tool_ms, tool_spread }) =>
-        shown(tool_ms) + (models ? "" : ` ±${Math.round(tool_spread * 100)}%`),
+      "tool time, ms": ({ tool_ms, tool_spread }) => (models ? shown(tool_ms) : shownWithSpread(tool_ms, tool_spread)),
       answer: ({ right }) => (right ? "right" : "WRONG"),
     };
     const kind = models ? "live" : "scripted";

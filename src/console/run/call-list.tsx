@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { CallRecord } from "../../client/index.ts";
 import { brief, briefOfCut, bytes, duration, number } from "../format.ts";
+import { FilterInput } from "../ui/filter-input.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { StatusIcon, toneOf } from "../ui/status.tsx";
 import { spell } from "../ui/text.tsx";
@@ -109,12 +110,11 @@ export function CallList({ watched: { run, calls: all }, linked, onToggle }: Pro
         <h2>Calls</h2>
         <span class="muted">{filter ? `${number(calls.length)} of ${number(all.length)}` : number(all.length)}</span>
         {all.length > 8 && (
-          <input
-            type="search"
-            aria-label="Filter calls"
+          <FilterInput
+            label="Filter calls"
             placeholder="Filter by tool, status or argument"
             value={filter}
-            onInput={(event) => setFilter(event.currentTarget.value)}
+            onChange={setFilter}
           />
         )}
         <span class="axis">

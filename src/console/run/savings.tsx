@@ -1,15 +1,13 @@
 import type { Run } from "../../client/index.ts";
+import { CHARS_PER_TOKEN } from "../../shared/limits.ts";
 import { bytes, count, duration } from "../format.ts";
 import { Status } from "../ui/status.tsx";
 import { hasEnded } from "./use-run.ts";
 
-/** The service's own estimate. */
-const BYTES_PER_TOKEN = 4;
-
 /** How much stayed out of the model's context. */
 export function Savings({ run }: { run: Run }) {
   const { duration_ms, tool_calls, tool_result_bytes, output_tokens } = run.stats;
-  const kept = 1 - (output_tokens * BYTES_PER_TOKEN) / tool_result_bytes;
+  const kept = 1 - (output_tokens * CHARS_PER_TOKEN) / tool_result_bytes;
   return (
     <p class="savings" role="status">
       <Status status={run.status} />

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { ago, number } from "../format.ts";
 import { go, href, sessionHref } from "../router.ts";
 import { useService } from "../service.ts";
+import { FilterInput } from "../ui/filter-input.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Owner } from "../ui/owner.tsx";
 import { Empty, Loaded, PageHead } from "../ui/states.tsx";
@@ -28,13 +29,7 @@ export function SessionsPage() {
     <>
       <PageHead title="Sessions">
         <div class="row push">
-          <input
-            type="search"
-            aria-label="Filter sessions"
-            placeholder="Filter"
-            value={filter}
-            onInput={(event) => setFilter(event.currentTarget.value)}
-          />
+          <FilterInput label="Filter sessions" placeholder="Filter" value={filter} onChange={setFilter} />
           <a class="button primary" href={href(["new-session"])}>
             <Icon name="plus" /> New session
           </a>

@@ -6,6 +6,7 @@ import { useAction, useResource } from "../hooks.ts";
 import { setQuery } from "../router.ts";
 import { useService } from "../service.ts";
 import { Confirm } from "../ui/confirm.tsx";
+import { FilterInput } from "../ui/filter-input.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Empty, Failure, Loaded } from "../ui/states.tsx";
 import { SubmitKey } from "../ui/submit-key.tsx";
@@ -127,13 +128,7 @@ export function Store({ session, selected }: { session: Session; selected: strin
           <div class="page store">
             <section class="panel keys" aria-label="Keys">
               <header>
-                <input
-                  type="search"
-                  aria-label="Filter keys"
-                  placeholder="Filter keys"
-                  value={filter}
-                  onInput={(event) => setFilter(event.currentTarget.value)}
-                />
+                <FilterInput label="Filter keys" placeholder="Filter keys" value={filter} onChange={setFilter} />
                 <button type="button" onClick={() => setAdding(true)}>
                   <Icon name="plus" /> Add
                 </button>
